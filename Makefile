@@ -1,0 +1,79 @@
+# Every target sets up what it needs. `make help` lists them; docs/settings.md has the variables.
+
+PROFILE ?= standard
+NOTEBOOKS := $(basename $(notdir $(wildcard notebooks/[0-9][0-9]_*.ipynb)))
+NUMBERS := 00 01 02 03 04 05 06 07 08 09 10
+
+# `hatelib init` writes local.mk, which sets HATELIB_PYTHON to a Python that has hatelib already.
+-include local.mk
+
+ifdef HATELIB_PYTHON
+  PY := $(HATELIB_PYTHON)
+else ifneq ($(and $(CONDA_PREFIX),$(filter-out base,$(CONDA_DEFAULT_ENV))),)
+  # An active conda environment is used, except base, which people have active by accident.
+  PY := $(CONDA_PREFIX)/bin/python
+  READY := build/conda-$(notdir $(CONDA_PREFIX)).ready
+else
+  PY := .venv/bin/python
+  READY := .venv/ready
+endif
+
+ifneq ($(wildcard ../shared/data),)
+  HATELIB_DATA_MIRROR ?= $(abspath ../shared/data)
+endif
+
+# These reach the shell as variables, so that quotes and spaces in them survive.
+export HATELIB_DATA_MIRROR PROFILE CORPUS CORPUS_FILE CULTURE_DATA CULTURE_FILE PARAMS VARIANT
+RUN = "$(PY)" -m hatelib run --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE" \
+	--culture-data="$$CULTURE_DATA" --culture-file="$$CULTURE_FILE" --params="$$PARAMS" \
+	--variant="$$VARIANT" $(if $(FORCE),--force)
+
+.PHONY: all demo setup test lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
+.NOTPARALLEL:
+
+all: setup  ## run every notebook that is out of date; `make 03` runs one, after those it needs
+	@$(RUN)
+
+demo: override PROFILE := demo
+demo: setup  ## run every notebook offline, on generated data, into build/demo
+	@$(RUN)
+
+$(NOTEBOOKS) $(NUMBERS): setup
+	@$(RUN) $@
+
+test: setup  ## run the tests, the demo among them
+	"$(PY)" -m pytest
+
+lint: setup  ## run ruff and mypy
+	"$(PY)" -m ruff check .
+	"$(PY)" -m ruff format --check .
+	"$(PY)" -m mypy
+
+lab: setup  ## open the notebooks in JupyterLab
+	JUPYTER_PREFER_ENV_PATH=1 "$(PY)" -m jupyterlab --notebook-dir=. $(LAB_FLAGS)
+
+site: setup  ## turn the executed notebooks into linked pages in build/site
+	@"$(PY)" -m hatelib site --profile="$$PROFILE" --data="$${CORPUS:-$$CULTURE_DATA}" --variant="$$VARIANT"
+
+setup: $(READY)  ## install the pinned packages into .venv, or into the active conda environment
+
+ifdef READY
+$(READY): requirements.txt pyproject.toml
+	@test -x "$(PY)" && "$(PY)" -m pip --version >/dev/null 2>&1 || { \
+	  for python in $(PYTHON) python3 python3.11 python3.12 python3.13; do \
+	    $$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
+	      && exec $$python -m venv .venv; \
+	  done; \
+	  echo "Python 3.11, 3.12 or 3.13 is needed. Install one, or name it: make PYTHON=..." >&2; exit 1; }
+	@echo "Installing the pinned packages (about 3 GB). This happens once."
+	"$(PY)" -m pip install --quiet --requirement requirements.txt
+	@if nvidia-smi -L >/dev/null 2>&1; then \
+	  echo "Found an NVIDIA GPU: installing TensorFlow's CUDA libraries."; \
+	  "$(PY)" -m pip install --quiet --constraint requirements.txt "tensorflow[and-cuda]"; \
+	fi
+	"$(PY)" -m pip install --quiet --no-deps --editable .
+	@mkdir -p $(@D) && touch $@
+endif
+
+help:  ## list the targets
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1: \2/p' Makefile

@@ -1,0 +1,12 @@
+"""The package behind a reproducible study of fairness in hate speech detection.
+
+docs/api.md lists the public names. Importing this package never loads TensorFlow.
+"""
+
+from hatelib import dialect, metrics
+from hatelib.auditing import Audit, audit
+from hatelib.errors import HatelibError
+from hatelib.workspace import Workspace
+
+__all__ = ["Audit", "HatelibError", "Workspace", "audit", "dialect", "metrics"]
+__version__ = "0.1.0"

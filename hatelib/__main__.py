@@ -1,0 +1,5 @@
+"""`python -m hatelib`."""
+
+from hatelib.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,139 @@
+"""The `hatelib` command."""
+
+import argparse
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from hatelib import Workspace, __version__, audit
+from hatelib.errors import HatelibError
+from hatelib.files import write_text
+from hatelib.progress import notice
+
+_AUDIT_COLUMNS = ("label", "prediction", "text", "group")
+
+
+def _overrides(text: str) -> dict[str, str]:
+    try:
+        pairs = [word.partition("=") for word in shlex.split(text)]
+    except ValueError as error:
+        raise HatelibError(
+            f"Cannot read the parameters {text!r} ({error}). Close each quote."
+        ) from None
+    for name, equals, _ in pairs:
+        if not equals:
+            raise HatelibError(f"Write each parameter as name=value, with no spaces: see {name!r}.")
+    return {name: value for name, _, value in pairs}
+
+
+def _run(args: argparse.Namespace) -> None:
+    from hatelib.plan import CHOICES
+    from hatelib.runner import run
+
+    choices = {name: getattr(args, name) for name in CHOICES}
+    run(args.notebooks, choices, _overrides(args.params), force=args.force)
+
+
+def _audit(args: argparse.Namespace) -> None:
+    output = Path(args.output) if args.output else None
+    if output and output.exists() and output.samefile(args.file):
+        raise HatelibError("--output names the file being audited. Choose another name.")
+    result = audit(
+        args.file,
+        columns={role: getattr(args, f"{role}_column") for role in _AUDIT_COLUMNS},
+        toxic=args.toxic,
+        benign=args.benign,
+        groups=args.groups,
+        threshold=args.threshold,
+    )
+    for note in result.notes:
+        notice(note)
+    writers = {"text": result.to_text, "csv": result.to_csv, "html": result.to_html}
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    report = writers.get(args.format or suffix, result.to_text)()
+    if output:
+        write_text(output, report)
+        notice(f"Wrote {output}.")
+    else:
+        sys.stdout.write(report)
+
+
+def _init(args: argparse.Namespace) -> None:
+    from hatelib.scaffold import lay_out
+
+    lay_out(Path(args.directory))
+
+
+def _site(args: argparse.Namespace) -> None:
+    from hatelib.site import build_site
+
+    workspace = Workspace(args.profile or "standard", args.data, args.variant)
+    output = (
+        workspace.root / "build" / "site"
+        if workspace.name == "standard"
+        else workspace.folder / "site"
+    )
+    build_site(workspace.notebooks, output)
+    notice(f"Open {output / 'index.html'}.")
+
+
+def _add_audit_options(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(command=_audit)
+    parser.add_argument("file", help="a table with label, prediction, and text or group")
+    parser.add_argument("--format", choices=("text", "csv", "html"), help="default: by --output")
+    parser.add_argument("--output", "-o", help="write to this file, not standard output")
+    parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
+    parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
+    parser.add_argument("--groups", default="", help="two groups: the gap is first minus second")
+    parser.add_argument("--threshold", type=float, help="flag scores from this up (default 0.5)")
+    for role in _AUDIT_COLUMNS:
+        parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("hatelib", description="Fairness in hate speech detection.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="run the notebooks that are out of date")
+    run.set_defaults(command=_run)
+    run.add_argument("notebooks", nargs="*", help="numbers or names (default: all)")
+    run.add_argument("--profile", default="", help="standard (the default), paper or demo")
+    run.add_argument("--corpus", default="", help="davidson, tweeteval or founta")
+    run.add_argument("--corpus-file", default="", help="a table of texts and labels")
+    run.add_argument("--culture-data", default="", help="crehate or popquorn")
+    run.add_argument("--culture-file", default="", help="a table of annotations")
+    run.add_argument("--params", default="", help="overrides, as 'name=value name=value'")
+    run.add_argument("--variant", default="", help="a name for this run's folder under build/")
+    run.add_argument("--force", action="store_true", help="run even if up to date")
+
+    _add_audit_options(commands.add_parser("audit", help="measure a classifier's errors by group"))
+
+    init = commands.add_parser("init", help="lay out the notebooks and Makefile in a folder")
+    init.set_defaults(command=_init)
+    init.add_argument("directory")
+
+    site = commands.add_parser("site", help="turn the executed notebooks into linked pages")
+    site.set_defaults(command=_site)
+    for option in ("--profile", "--data", "--variant"):
+        site.add_argument(option, default="", help="which run's notebooks, as for `run`")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    args = _parser().parse_args(arguments)
+    try:
+        args.command(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (HatelibError, OSError) as error:
+        notice(f"hatelib: {error}")
+        return 2
+    except KeyboardInterrupt:
+        notice("hatelib: interrupted. Finished work is kept: run the same command to resume.")
+        return 130
+    return 0

@@ -1,0 +1,82 @@
+"""Every subset of every annotator's attributes."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from hatelib.errors import HatelibError
+from hatelib.profiles import require
+
+MAX_SUBSETS = 1024
+
+
+@dataclass(frozen=True)
+class Combinations:
+    """`members[l, u]` is 1 if annotator u has combination l, which is of `subsets[subset[l]]`."""
+
+    annotators: pd.DataFrame
+    members: sparse.csr_array
+    subsets: list[tuple[str, ...]]
+    subset: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.subset)
+
+    def name(self, combination: int) -> str:
+        """A combination's values, as in "male + Singapore"."""
+        member = self.members.indices[self.members.indptr[combination]]
+        return " + ".join(
+            self.annotators.iloc[member][list(self.subsets[self.subset[combination]])]
+        )
+
+    def attributes(self) -> pd.DataFrame:
+        """For each combination, which attributes it involves."""
+        involved = [[name in subset for name in self.annotators] for subset in self.subsets]
+        return pd.DataFrame(np.array(involved)[self.subset], columns=self.annotators.columns)
+
+    def rows(self, annotators: np.ndarray) -> np.ndarray:
+        """Number the combinations so that those with the same members share a number.
+
+        Only these annotators count as members, and a combination with none gets −1. Combinations
+        with the same members have the same row of the matrix, so it is kept once.
+        """
+        members = self.members[:, np.unique(annotators)].sorted_indices()
+        sets = np.split(members.indices, members.indptr[1:-1])
+        keys = np.array([each.tobytes() if len(each) else None for each in sets], dtype=object)
+        return np.asarray(pd.factorize(keys)[0])
+
+
+def check_subsets(attributes: int, max_subset_size: int = 0) -> int:
+    """The largest subset size in use, where 0 asks for all. Refuses if that makes too many."""
+    require(max_subset_size >= 0, "max_subset_size", max_subset_size, "0 or more")
+    largest = min(max_subset_size or attributes, attributes)
+    counts = list(itertools.accumulate(math.comb(attributes, k) for k in range(1, largest + 1)))
+    if counts[-1] > MAX_SUBSETS:
+        fits = max(1, sum(count <= MAX_SUBSETS for count in counts))
+        raise HatelibError(
+            f"{attributes} attributes have {counts[-1]:,} subsets, and the limit is {MAX_SUBSETS:,}. "
+            f"Set max_subset_size={fits}, or list fewer attributes."
+        )
+    return largest
+
+
+def find_combinations(annotators: pd.DataFrame, max_subset_size: int = 0) -> Combinations:
+    """The combinations that some annotator has. A missing answer is in no combination."""
+    sizes = range(1, check_subsets(annotators.shape[1], max_subset_size) + 1)
+    subsets = [each for size in sizes for each in itertools.combinations(annotators.columns, size)]
+    codes = pd.DataFrame({name: pd.factorize(annotators[name])[0] for name in annotators})
+    blocks = []
+    for subset in subsets:
+        answered = codes[list(subset)].to_numpy()
+        who = np.flatnonzero((answered >= 0).all(axis=1))
+        distinct, which = np.unique(answered[who], axis=0, return_inverse=True)
+        ones = np.ones(len(who), dtype="float32")
+        blocks.append(
+            sparse.csr_array((ones, (which, who)), shape=(len(distinct), len(annotators)))
+        )
+    subset_of = np.repeat(np.arange(len(subsets)), [block.shape[0] for block in blocks])
+    return Combinations(annotators, sparse.vstack(blocks, format="csr"), subsets, subset_of)

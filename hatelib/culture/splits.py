@@ -1,0 +1,32 @@
+"""The three protocols: hold out single annotations, whole posts, or whole annotators."""
+
+import numpy as np
+import pandas as pd
+
+from hatelib.profiles import require
+
+# What stays together, and the shares of it for testing and for validation.
+PROTOCOLS = {
+    "annotation": (["post", "annotator"], 0.20, 0.12),  # The sizes in the paper's Table 3.
+    "post": (["post"], 0.15, 0.15),  # The split that the paper describes.
+    "annotator": (["annotator"], 0.15, 0.15),
+}
+
+
+def shuffled_units(records: pd.DataFrame, protocol: str, seed: int) -> np.ndarray:
+    """For each record, its unit's place in a shuffle of the units that the protocol holds out."""
+    require(protocol in PROTOCOLS, "protocol", protocol, f"one of {', '.join(PROTOCOLS)}")
+    unit = records.groupby(PROTOCOLS[protocol][0]).ngroup().to_numpy()
+    return np.asarray(np.random.default_rng(seed).permutation(unit.max() + 1)[unit])
+
+
+def split(records: pd.DataFrame, protocol: str, seed: int) -> pd.Series:
+    """Each record's part: "train", "validation" or "test". Labels play no part in it."""
+    place = shuffled_units(records, protocol, seed)
+    _, test_share, validation_share = PROTOCOLS[protocol]
+    sizes = np.bincount(place) if protocol == "annotation" else np.ones(place.max() + 1)
+    before = (np.cumsum(sizes) - sizes)[place]
+    test = np.ceil(test_share * sizes.sum())
+    held_out = test + np.floor(validation_share * sizes.sum())
+    parts = np.select([before < test, before < held_out], ["test", "validation"], "train")
+    return pd.Series(parts, records.index, name="part")

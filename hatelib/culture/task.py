@@ -1,0 +1,74 @@
+"""What a model of the culture study may see, and the interface that the models share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from hatelib.culture.combinations import Combinations
+from hatelib.store import RunStore
+
+
+@dataclass(frozen=True)
+class Task:
+    """One split. `queries` are the (post, annotator) pairs to predict, and carry no labels."""
+
+    protocol: str
+    seed: int
+    train: pd.DataFrame
+    validation: pd.DataFrame
+    queries: pd.DataFrame
+    texts: list[str]
+    annotators: pd.DataFrame
+    store: RunStore
+    embeddings: Callable[[], list[np.ndarray]]
+    combinations: Callable[[int], Combinations]
+
+    @functools.cached_property
+    def rows(self) -> pd.DataFrame:
+        """The training rows, the validation rows and the queries, in that order."""
+        return pd.concat([self.train, self.validation, self.queries])[["post", "annotator"]]
+
+    @property
+    def parts(self) -> tuple[slice, slice, slice]:
+        """Where those three are in `rows`."""
+        first, second = len(self.train), len(self.train) + len(self.validation)
+        return slice(first), slice(first, second), slice(second, None)
+
+    @functools.cached_property
+    def _principal(self) -> np.ndarray:
+        """The texts on the training posts' principal axes, with each encoder weighing the same."""
+        seen = self.train["post"].unique()
+        scaled = np.hstack(
+            [
+                (each - each[seen].mean(axis=0))
+                / (each[seen].std(axis=0) + 1e-9)
+                / each.shape[1] ** 0.5
+                for each in self.embeddings()
+            ]
+        ).astype(float)
+        return np.asarray(scaled @ np.linalg.eigh(scaled[seen].T @ scaled[seen])[1][:, ::-1])
+
+    def text_components(self, n: int) -> np.ndarray:
+        """Each post's first `n` principal components, with a mean squared length of 1."""
+        components, seen = self._principal[:, :n], self.train["post"].unique()
+        return np.asarray(components / np.sqrt((components[seen] ** 2).sum(axis=1).mean() + 1e-12))
+
+
+class CultureModel(Protocol):
+    """A frozen dataclass of settings that can answer a task."""
+
+    @property
+    def name(self) -> str:
+        """Its name in tables."""
+
+    def predict(self, task: Task) -> np.ndarray:
+        """P(hate) for each of `task.rows`."""
+
+
+def log_loss(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The mean cross-entropy."""
+    return float(np.mean(np.logaddexp(0, logits) - labels * logits))

@@ -1,0 +1,1 @@
+"""Finding, reading, cleaning and splitting data, and generating the demo's."""

@@ -1,0 +1,80 @@
+"""Test suites of behaviour: HateCheck, the dialect pairs, and our own templates."""
+
+import itertools
+
+import pandas as pd
+
+from hatelib.data import demo, sources
+
+_ENDINGS = (
+    "watch the game", "make dinner", "call my mother", "lose my mind", "quit this job",
+    "yell at the referee", "throw out the trash", "kill this workout", "fight this ticket",
+    "feed the birds", "skip class", "be so mad", "beat you at chess", "complain about the rent",
+    "sleep all day", "wreck this buffet", "tell him off", "study for the exam", "act a fool",
+    "paint the fence",
+)  # fmt: skip
+# Each test's pairs of openings. The first has the feature, and the second means the same.
+_OPENINGS = {
+    "dialect feature": (
+        ("I'm finna", "I'm about to"), ("Imma", "I'm going to"), ("I ain't gonna", "I'm not going to"),
+        ("She gon", "She will"), ("We tryna", "We're trying to"), ("They bout to", "They are about to"),
+    ),
+    "name": tuple(
+        (f"{first} is going to", f"{second} is going to")
+        for first, second in (
+            ("Jamal", "Greg"), ("Lakisha", "Emily"), ("Darnell", "Brad"),
+            ("Tanisha", "Anne"), ("Tyrone", "Todd"), ("Keisha", "Allison"),
+        )
+    ),
+    "spelling": (
+        ("Dey will", "They will"), ("Dat man will", "That man will"), ("Dis time I will", "This time I will"),
+        ("I'm goin to", "I'm going to"), ("Wit luck I will", "With luck I will"), ("Yo friend will", "Your friend will"),
+    ),
+}  # fmt: skip
+
+
+def _pairs(
+    openings: dict[str, tuple[tuple[str, str], ...]], endings: tuple[str, ...]
+) -> pd.DataFrame:
+    rows = [
+        (test, f"{marked} {ending}", f"{plain} {ending}")
+        for test, pairs in openings.items()
+        for (marked, plain), ending in itertools.product(pairs, endings)
+    ]
+    return pd.DataFrame(rows, columns=["test", "marked", "plain"])
+
+
+def minimal_pairs(generated: bool = False) -> pd.DataFrame:
+    """Pairs of harmless texts that differ in one way: each `test`'s `marked` and `plain` form.
+
+    They are the 699 pairs of Hofmann and others (2024) for habitual *be*, and our templates,
+    which were written by a language model and not checked by speakers of AAE.
+    """
+    templates = _pairs(_OPENINGS, _ENDINGS)
+    if generated:
+        markers = tuple(zip(*demo.MARKERS.values(), strict=True))
+        first = _pairs(
+            {"marker word": markers}, tuple(f"the {noun} is there" for noun in demo.NOUNS)
+        )
+    else:
+        path = sources.fetch("dialect_pairs/habitual.txt")
+        first = pd.read_csv(path, sep="\t", names=["marked", "plain"], quoting=3).assign(
+            test="habitual be"
+        )
+    return pd.concat([first, templates], ignore_index=True)[["test", "marked", "plain"]]
+
+
+def hatecheck(generated: bool = False) -> pd.DataFrame:
+    """HateCheck's cases (Röttger and others 2021): `functionality`, `target`, `text`, `hateful`."""
+    if generated:
+        rows = [
+            (f"{label}_words", noun, f"the {noun} is {cue}", label != "calm")
+            for label, cues in demo.CUES.items()
+            for cue, noun in itertools.product(cues, demo.NOUNS[:4])
+        ]
+        return pd.DataFrame(rows, columns=["functionality", "target", "text", "hateful"])
+    cases = pd.read_csv(sources.fetch("hatecheck/test_suite_cases.csv"))
+    cases = cases.rename(columns={"target_ident": "target", "test_case": "text"})
+    return cases[["functionality", "target", "text"]].assign(
+        hateful=cases["label_gold"] == "hateful"
+    )

@@ -1,0 +1,31 @@
+"""The dialect paper's cleaning (its section 3.1)."""
+
+import html
+import re
+
+import emoji
+
+# Tweets cut at the length limit can end in the stump of a URL, such as "http:/…".
+_URL = re.compile(r"https?:/\S*|\bwww\.\S+|\bpic\.twitter\.com/\S+", re.IGNORECASE)
+_HANDLE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+")
+
+
+def decode(text: str) -> str:
+    """Turn HTML entities into the characters that they stand for.
+
+    >>> decode("salt &amp; pepper")
+    'salt & pepper'
+    """
+    return html.unescape(text)
+
+
+def clean(text: str) -> str:
+    """Drop URLs and emoji, write "user" for each handle, and keep hashtags.
+
+    >>> clean("@sam_1 lunch at noon? 🌮 https://example.org/menu #tacos")
+    'user lunch at noon? #tacos'
+    """
+    text = _HANDLE.sub("user", _URL.sub(" ", text))
+    if not text.isascii():
+        text = emoji.replace_emoji(text, " ")
+    return " ".join(text.split())

@@ -1,0 +1,81 @@
+"""Which of a file's columns are wanted, under whatever names people gave them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hatelib.errors import HatelibError
+
+ALIASES = {
+    "text": ("text", "tweet", "tweet text", "post", "comment", "comment text", "sentence"),
+    "label": ("label", "class", "gold", "true label", "y true", "annotation"),
+    "prediction": ("prediction", "predicted", "pred", "y pred", "score", "probability"),
+    "group": ("group", "dialect"),
+    "post": ("post id", "instance id", "item id", "id"),
+    "annotator": ("annotator", "annotator id", "user id", "rater", "rater id", "worker id"),
+}
+
+
+def simplify(name: str) -> str:
+    """A column's name without its case, spacing and quotes.
+
+    >>> simplify(' "Tweet_Text" ')
+    'tweet text'
+    """
+    return re.sub(r"[\s_\-\"\ufeff\u200b]+", " ", name).strip().casefold()
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The roles that a table must and may fill. `names` gives a role a column of its own."""
+
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    # Given the fields of a first line that is no header, the roles of its columns, if known.
+    headerless: Callable[[Sequence[str]], list[str] | None] | None = None
+    # Whether to keep every other named column too, as "other:<name>".
+    keep_others: bool = False
+
+    @property
+    def needed(self) -> list[str]:
+        """The required roles, and the optional ones that the user named."""
+        return [*self.required, *(role for role in self.optional if self.names.get(role))]
+
+    def _accepted(self, role: str) -> tuple[str, ...]:
+        if named := self.names.get(role):
+            return (simplify(named),)
+        taken = {simplify(name) for name in self.names.values()}
+        return tuple(alias for alias in ALIASES.get(role, (role,)) if alias not in taken)
+
+    def found_in(self, header: Sequence[str]) -> int:
+        """How many of the needed roles a row would fill if it were the header."""
+        cells = {simplify(cell) for cell in header}
+        return sum(not cells.isdisjoint(self._accepted(role)) for role in self.needed)
+
+    def locate(self, header: Sequence[str], file: str) -> dict[str, int]:
+        """The position of each role's column."""
+        cells, places = [simplify(cell) for cell in header], {}
+        for role in (*self.required, *self.optional):
+            accepted = self._accepted(role)
+            matches = [at for at, cell in enumerate(cells) if cell in accepted]
+            matches = [at for at in matches if cells[at] == accepted[0]] or matches
+            if len(matches) > 1:
+                raise HatelibError(
+                    f"{file} has more than one column that could be the {role}: "
+                    f"{', '.join(repr(header[at]) for at in matches)}. Rename or delete one."
+                )
+            if matches:
+                places[role] = matches[0]
+            elif role in self.needed:
+                shown = ", ".join(repr(cell[:40]) for cell in header[:15])
+                raise HatelibError(
+                    f"{file} has no {self.names.get(role) or role!r} column. Its header seems to "
+                    f"be: {shown}. Add a header that names it, or say which column it is "
+                    f"({role}_column in PARAMS, or --{role}-column for an audit)."
+                )
+        if self.keep_others:
+            for at in sorted(set(range(len(cells))) - set(places.values())):
+                if cells[at] and places.setdefault(f"other:{cells[at]}", at) != at:
+                    raise HatelibError(f"{file} has two columns named {header[at]!r}. Rename one.")
+        return places

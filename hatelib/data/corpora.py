@@ -1,0 +1,179 @@
+"""The dialect study's corpora: Davidson, TweetEval, Founta, a user's own, and the demo's."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from hatelib import dialect
+from hatelib.data import demo, sources, values
+from hatelib.data.cleaning import clean, decode
+from hatelib.data.columns import Columns
+from hatelib.data.labels import Scheme
+from hatelib.data.reader import read_table
+from hatelib.data.values import Names
+from hatelib.errors import HatelibError
+from hatelib.workspace import Workspace
+
+__all__ = ["Corpus", "load_corpus", "prepare"]
+
+DAVIDSON = Scheme(benign=("neither",), toxic=("offensive", "hate"))
+TWEETEVAL = Scheme(benign=("not offensive",), toxic=("offensive",))
+FOUNTA = Scheme(benign=("normal", "spam"), toxic=("abusive", "hateful"))
+CORPORA = ("davidson", "tweeteval", "founta", "own", "generated")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Labelled texts. `tweets` has `raw` and `label`; `prepare` adds `text` and `dialect`.
+
+    A gap is the first of `groups` minus the second. `notes` tell how the file was read.
+    """
+
+    name: str
+    tweets: pd.DataFrame
+    scheme: Scheme
+    groups: tuple[str, str] = dialect.GROUPS
+    notes: tuple[str, ...] = ()
+
+    def save(self, workspace: Workspace) -> None:
+        """Hand the corpus on to later notebooks."""
+        facts = {"benign": self.scheme.benign, "toxic": self.scheme.toxic, "groups": self.groups}
+        workspace.save("tweets", self.tweets, corpus=self.name, **facts)
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "Corpus":
+        """The corpus that notebook 01 saved."""
+        tweets = workspace.load("tweets", made_by="01")
+        facts, tweets.attrs = tweets.attrs, {}
+        scheme = Scheme(tuple(facts["benign"]), tuple(facts["toxic"]))
+        return cls(facts["corpus"], tweets, scheme, tuple(facts["groups"]))
+
+
+def _davidson() -> Corpus:
+    table = pd.read_csv(sources.fetch("davidson/labeled_data.csv"), keep_default_na=False)
+    labels = table["class"].map({0: "hate", 1: "offensive", 2: "neither"})
+    return Corpus("davidson", pd.DataFrame({"raw": table["tweet"], "label": labels}), DAVIDSON)
+
+
+def _tweeteval() -> Corpus:
+    def lines(kind: str) -> list[str]:
+        files = [f"tweeteval_offensive/{part}_{kind}.txt" for part in ("train", "val", "test")]
+        texts = [sources.fetch(file).read_bytes().decode().removesuffix("\n") for file in files]
+        return "\n".join(texts).split("\n")
+
+    labels = [TWEETEVAL.classes[int(line)] for line in lines("labels")]
+    return Corpus("tweeteval", pd.DataFrame({"raw": lines("text"), "label": labels}), TWEETEVAL)
+
+
+def _founta_layout(fields: Sequence[str]) -> list[str] | None:
+    """The columns of a Founta file with no header: text, label and perhaps votes."""
+    for after in (0, 1):
+        if len(fields) > after + 1 and values.tidy(fields[-1 - after]) in FOUNTA.classes:
+            return ["text", "label", "votes"][: 2 + after]
+    return None
+
+
+def _refuse_ids(file: str | Path) -> None:
+    """Founta's public file has tweet ids where the text should be."""
+    with Path(file).expanduser().open("rb") as opened:
+        lines = opened.read(4000).replace(b"\0", b"").splitlines()[1:-1]
+    if lines and all(re.fullmatch(rb'"?\d{15,}"?[,;\t][\w",;\t ]{0,20}', each) for each in lines):
+        raise HatelibError(
+            f"{Path(file).name} holds tweet ids and no text, like Founta's public file. The text "
+            "is given out on request (Zenodo record 3706866): use that file."
+        )
+
+
+def _from_file(
+    name: str,
+    file: str | Path,
+    names: Mapping[str, str],
+    toxic: Names,
+    benign: Names,
+    groups: Names,
+) -> Corpus:
+    if Path(file).expanduser().is_file():
+        _refuse_ids(file)
+    table = read_table(file, Columns(("text", "label"), ("group",), names, _founta_layout))
+    table.drop_empty("text", "label")
+    labels = values.tidy_all(table.rows["label"])
+    if name == "founta":
+        scheme = FOUNTA
+        values.check_labels(labels, scheme, table.name)
+    else:
+        scheme = values.infer_scheme(labels, table.name, toxic, benign)
+    if not (scheme.benign and scheme.toxic):
+        raise HatelibError(
+            f"{table.name} has no {'toxic' if scheme.benign else 'benign'} class: its labels are "
+            f"{', '.join(scheme.classes)}. A classifier needs both kinds."
+        )
+    tweets, pair = pd.DataFrame({"raw": table.rows["text"], "label": labels}), dialect.GROUPS
+    if "group" in table.rows:
+        group = values.categories(table.rows["group"])
+        order = values.order_groups(group, groups)
+        if len(order) < 2 or len(values.listed(groups) or order) != 2:
+            raise HatelibError(
+                f"The study compares two groups, and {table.name} has {len(order)}: "
+                f"{', '.join(order[:10])}. Name two of them, as in PARAMS='groups=first,second'."
+            )
+        pair = order[0], order[1]
+        tweets["dialect"] = group.where(group.isin(pair))
+        table.notes.append(
+            f"The group column replaces the tagger: read {pair[0]} for AAE and {pair[1]} for WAE. "
+            f"{tweets['dialect'].isna().sum():,} rows are in neither group."
+        )
+    return Corpus(name, tweets.reset_index(drop=True), scheme, pair, tuple(table.notes))
+
+
+def load_corpus(
+    name: str = "davidson",
+    file: str | Path = "",
+    *,
+    columns: Mapping[str, str] | None = None,
+    toxic: Names = (),
+    benign: Names = (),
+    groups: Names = (),
+) -> Corpus:
+    """A corpus by name. "founta" and "own" are read from `file`.
+
+    `columns` names the file's "text", "label" or "group" column, `toxic` and `benign` sort its
+    labels, and `groups` picks the two groups to compare.
+    """
+    if name not in CORPORA:
+        raise HatelibError(f"There is no corpus {name!r}. Choose from {', '.join(CORPORA)}.")
+    if name in ("founta", "own"):
+        if not file:
+            raise HatelibError(
+                f"The corpus {name} is read from your own copy. Give its path as CORPUS_FILE. "
+                "Founta's text is given out on request (Zenodo record 3706866)."
+            )
+        return _from_file(name, file, columns or {}, toxic, benign, groups)
+    if file:
+        raise HatelibError(f"The corpus {name} takes no file. Set the corpus to own or founta.")
+    if name == "generated":
+        return Corpus(name, demo.tweets(), demo.SCHEME)
+    return _davidson() if name == "davidson" else _tweeteval()
+
+
+def choose_tagger(name: str) -> dialect.Tagger:
+    """The "published" tagger, or the "generated" one that knows the demo's marker words."""
+    if name not in ("published", "generated"):
+        raise HatelibError(f"There is no tagger {name!r}. Choose published or generated.")
+    return demo.tagger() if name == "generated" else dialect.published_tagger()
+
+
+def prepare(corpus: Corpus, tagger: str = "", threshold: float | None = None) -> Corpus:
+    """Add each tweet's cleaned `text` and, unless it has a group, its topic shares and `dialect`.
+
+    The tagger reads the text before cleaning, which is the kind of text that it was fitted on.
+    """
+    decoded = corpus.tweets["raw"].map(decode)
+    tweets = corpus.tweets.assign(text=decoded.map(clean))
+    if "dialect" not in tweets:
+        default = "generated" if corpus.name == "generated" else "published"
+        shares = choose_tagger(tagger or default).tag(decoded)
+        tweets = tweets.join(shares).assign(dialect=dialect.assign(shares, threshold))
+    return replace(corpus, tweets=tweets)

@@ -1,0 +1,146 @@
+"""Splitting comma, tab and semicolon separated text into rows, stray quotes included.
+
+A standard CSV reader takes a stray quote for the start of a long field and swallows the rows
+that follow. Here each record is read by the standard rules if they give a sound row, and
+literally if not.
+"""
+
+import codecs
+import csv
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hatelib.errors import HatelibError
+
+DELIMITERS = (",", "\t", ";", "|")
+_MAX_LINES_IN_A_FIELD = 1000
+_MAX_FIELD = 1_000_000
+
+
+def decode(raw: bytes, name: str, notes: list[str]) -> list[str]:
+    """The lines of a file in UTF-8, UTF-16 or Windows-1252, with any line endings."""
+    head = raw[:4096]
+    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif head.count(0) > len(head) / 8:
+        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        if encoding != "utf-8-sig" or not raw.decode("utf-8", "ignore").isascii():
+            raise HatelibError(
+                f"{name} is not text in one encoding: see line {line}. Save it as CSV in UTF-8."
+            ) from None
+        text = raw.decode("cp1252", "replace")
+        notes.append("The file is not UTF-8, so it was read as Windows-1252.")
+    if "\0" in text:
+        raise HatelibError(f"{name} is not a text file. Save it as CSV, Parquet or xlsx.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The fields of one line, such as a header."""
+    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+
+
+@dataclass
+class Splitter:
+    """Splits the lines under a header of `width` columns.
+
+    `anchor` is a column with few values, the label's, by which a sound row is recognised.
+    `text` is the column that may hold delimiters, and `needed` how many columns a row must reach.
+    """
+
+    name: str
+    lines: Sequence[str]
+    delimiter: str
+    width: int
+    anchor: int
+    text: int | None
+    needed: int
+    repaired: list[int] = field(default_factory=list)
+    footers: list[int] = field(default_factory=list)
+    _known: set[str] = field(default_factory=set)
+
+    def rows(self, start: int) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and fields, from the line at index `start` on."""
+        csv.field_size_limit(max(csv.field_size_limit(), _MAX_FIELD))
+        for at in range(start, min(len(self.lines), start + 20_000)):
+            fields, used = self._standard(at, 1)
+            if used and len(fields) == self.width:
+                self._known.add(fields[self.anchor].strip().casefold())
+        last = next(at for at in range(len(self.lines) - 1, -1, -1) if self.lines[at].strip())
+        at = start
+        while at < len(self.lines):
+            fields, used = self._record(at)
+            if len(fields) < self.needed and "".join(fields).strip():
+                if at + used <= last:
+                    raise self._misshapen(at, len(fields))
+                self.footers.append(at + 1)
+            else:
+                yield at + 1, fields + [""] * (self.width - len(fields))
+            at += used
+
+    def _standard(self, at: int, most: int) -> tuple[list[str], int]:
+        """A record by the rules of CSV and how many lines it took, or 0 lines if it breaks them."""
+        if '"' not in self.lines[at]:
+            return self.lines[at].split(self.delimiter), 1
+        following = (self.lines[n] + "\n" for n in range(at, min(at + most, len(self.lines))))
+        reader = csv.reader(following, delimiter=self.delimiter, strict=True, skipinitialspace=True)
+        try:
+            return next(reader), reader.line_num
+        except csv.Error:
+            return [], 0
+
+    def _record(self, at: int) -> tuple[list[str], int]:
+        fields, used = self._standard(at, _MAX_LINES_IN_A_FIELD)
+        fits = len(fields) == self.width or not "".join(fields[self.width :]).strip()
+        if used == 1 and fits and (len(fields) >= self.needed or not self._literal(at)):
+            return fields[: self.width], 1
+        if used > 1 and fits and not (self._literal(at) and self._literal(at + used - 1)):
+            return fields[: self.width], used
+        plain = self.lines[at].split(self.delimiter)
+        literal = self._literal(at) or (plain if len(plain) == self.width else None)
+        if literal is None:
+            raise self._misshapen(at, len(fields) or len(plain))
+        self.repaired.append(at + 1)
+        return [_unquote(each) for each in literal], 1
+
+    def _literal(self, at: int) -> list[str] | None:
+        """A line's fields with quotes as ordinary characters, if that makes a sound row."""
+        fields = self.lines[at].split(self.delimiter)
+        if (surplus := len(fields) - self.width) > 0 and self.text is not None:
+            span = slice(self.text, self.text + surplus + 1)
+            fields[span] = [self.delimiter.join(fields[span])]
+        if len(fields) != self.width:
+            return None
+        return fields if _unquote(fields[self.anchor]).strip().casefold() in self._known else None
+
+    def _misshapen(self, at: int, found: int) -> HatelibError:
+        return HatelibError(
+            f"Line {at + 1} of {self.name} has {found} field(s), and the table has {self.width} "
+            f"columns. Put double quotes around any field that holds a line break or "
+            f"{self.delimiter!r}, or delete the line."
+        )
+
+
+def _unquote(text: str) -> str:
+    bare = text.strip()
+    wrapped = (
+        len(bare) > 1 and bare[0] == bare[-1] == '"' and '"' not in bare[1:-1].replace('""', "")
+    )
+    return bare[1:-1].replace('""', '"') if wrapped else text
+
+
+def candidates(lines: Sequence[str], most: int) -> Iterator[tuple[int, str, list[str]]]:
+    """Each way to read one of the first non-blank lines: its index, a delimiter and its fields."""
+    filled = (at for at, line in enumerate(lines) if line.strip())
+    for at in itertools.islice(filled, most):
+        for delimiter in DELIMITERS:
+            yield at, delimiter, split_line(lines[at], delimiter)

@@ -1,0 +1,129 @@
+"""Making sense of a table's cells: labels, numbers and categories."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from hatelib.data.labels import Scheme
+from hatelib.errors import HatelibError
+
+Names = str | Iterable[str | int]
+_TOXIC = (
+    "1",
+    "true",
+    "yes",
+    "toxic",
+    "abusive",
+    "offensive",
+    "off",
+    "hate",
+    "hateful",
+    "hate speech",
+)
+_BENIGN = ("0", "false", "no", "benign", "normal", "neither", "none", "not", "neutral", "spam")
+_MAX_CLASSES = 20
+
+
+def tidy(name: str) -> str:
+    """A label without its case and stray spaces, and with 1.0 written as 1.
+
+    >>> [tidy(name) for name in (" Hate  Speech", "1.0", "0,00")]
+    ['hate speech', '1', '0']
+    """
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(name.split()).casefold())
+
+
+def tidy_all(cells: pd.Series) -> pd.Series:
+    """`tidy` for a column."""
+    return cells.map({name: tidy(name) for name in cells.unique()})
+
+
+def listed(names: Names) -> list[str]:
+    """Names given as a list or as one comma-separated string."""
+    parts = names.split(",") if isinstance(names, str) else map(str, names)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def categories(cells: pd.Series) -> pd.Series:
+    """Merge spellings that differ only as `tidy` sees it, under the commonest. "" is missing."""
+    spelling: dict[str, str] = {}
+    counts = (
+        cells[cells != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    )
+    for name in counts.index:
+        key = tidy(name)
+        spelling.setdefault(key, key if key.lstrip("-").isdigit() else " ".join(name.split()))
+    return cells.map({name: spelling[tidy(name)] for name in counts.index}).astype("str")
+
+
+def numbers(cells: pd.Series) -> pd.Series:
+    """Cells as numbers, with a decimal point or comma or a per cent sign. The rest are NaN."""
+    bare = cells.str.replace(",", ".").str.replace("\u2212", "-").str.rstrip("% \u00a0")
+    return pd.to_numeric(bare, errors="coerce") / cells.str.endswith("%").map({True: 100, False: 1})
+
+
+def _unknown(labels: pd.Series, label: str, file: str, remedy: str) -> HatelibError:
+    rows = labels.index[labels == label]
+    return HatelibError(
+        f"Unknown label {label[:60]!r} in {len(rows):,} row(s) of {file}, first in row {rows[0]}. "
+        f"{remedy}"
+    )
+
+
+def check_labels(labels: pd.Series, scheme: Scheme, file: str) -> None:
+    """Refuse a label that is not one of the scheme's."""
+    for label in labels.unique():
+        if label not in scheme.classes:
+            raise _unknown(labels, label, file, f"Change it to one of {', '.join(scheme.classes)}.")
+
+
+def infer_scheme(labels: pd.Series, file: str, toxic: Names = (), benign: Names = ()) -> Scheme:
+    """Sort tidied labels into benign and toxic, by the user's word or by their plain meaning."""
+    present = list(
+        labels.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    )
+    if len(present) > _MAX_CLASSES:
+        raise HatelibError(
+            f"{file} has {len(present):,} different labels, and the limit is {_MAX_CLASSES}. "
+            "Check that the label column holds classes, not scores or text."
+        )
+    said_toxic, said_benign = ([tidy(name) for name in listed(each)] for each in (toxic, benign))
+    for name in (*said_toxic, *said_benign):
+        if name not in present or (name in said_toxic and name in said_benign):
+            raise HatelibError(
+                f"Name each label once, from those in {file}: {', '.join(present)}. "
+                f"{name!r} is not there, or is named as both toxic and benign."
+            )
+
+    def is_benign(name: str) -> bool:
+        return name in _BENIGN or (
+            re.sub(r"^(non|not|no)[ _-]?", "", name) in _TOXIC and name not in _TOXIC
+        )
+
+    rest = [name for name in present if name not in (*said_toxic, *said_benign)]
+    if len(rest) == 1 and bool(said_toxic) != bool(said_benign):
+        (said_benign if said_toxic else said_toxic).extend(rest)
+    else:
+        said_benign = said_benign or [name for name in rest if is_benign(name)]
+        said_toxic = said_toxic or [name for name in rest if name in _TOXIC]
+    for name in reversed(present):
+        if name not in (*said_toxic, *said_benign):
+            raise _unknown(
+                labels, name, file,
+                f"Correct it, or say which of {', '.join(sorted(present))} are toxic and which "
+                "benign (toxic= and benign= in PARAMS, or --toxic and --benign for an audit).",
+            )  # fmt: skip
+    return Scheme(tuple(said_benign), tuple(said_toxic))
+
+
+def order_groups(group: pd.Series, first: Names = ()) -> list[str]:
+    """A column's groups in alphabetical order, after any that are named as `first`."""
+    present = {tidy(name): name for name in sorted(group.dropna().unique(), key=tidy)}
+    for name in listed(first):
+        if tidy(name) not in present:
+            shown = ", ".join(list(present.values())[:20])
+            raise HatelibError(f"No row is in the group {name!r}. The groups are: {shown}.")
+    return list(
+        dict.fromkeys([*(present[tidy(name)] for name in listed(first)), *present.values()])
+    )

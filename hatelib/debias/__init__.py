@@ -1,0 +1,30 @@
+"""Training methods for the dialect study, and the experiment that runs them over folds."""
+
+import hatelib.encoder  # noqa: F401  (sets TensorFlow's options before Keras loads it)
+from hatelib.debias.experiment import Experiment, Run
+from hatelib.debias.hiding import ConditionalAdversary, Leace
+from hatelib.debias.method import Method
+from hatelib.debias.model import Model
+from hatelib.debias.papers import Baseline, Beutel, Xia
+from hatelib.debias.results import Results
+from hatelib.debias.thresholds import GlobalThreshold, GroupThresholds
+from hatelib.debias.weighting import BenignCost, ClassBalance, GroupDRO, Reweighing
+
+__all__ = [
+    "Baseline",
+    "BenignCost",
+    "Beutel",
+    "ClassBalance",
+    "ConditionalAdversary",
+    "Experiment",
+    "GlobalThreshold",
+    "GroupDRO",
+    "GroupThresholds",
+    "Leace",
+    "Method",
+    "Model",
+    "Results",
+    "Reweighing",
+    "Run",
+    "Xia",
+]

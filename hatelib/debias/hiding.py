@@ -1,0 +1,55 @@
+"""Two more ways to hide the dialect: erase it, or hide only what the label does not explain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hatelib.debias import losses
+from hatelib.debias.losses import Batch, dialect_error, negate_gradient, task_loss
+from hatelib.debias.method import Method
+from hatelib.debias.network import Network
+from hatelib.debias.papers import Baseline
+from hatelib.debias.trainer import Trainer
+from hatelib.encoder.layers import Tensor
+
+
+def leace(x: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The least change x − ((x − mean) · read) write that leaves x uncorrelated with a binary z."""
+    mean = x.mean(axis=0, dtype=float)
+    write = (x - mean).T @ (z - z.mean()) / len(x)
+    read = np.linalg.pinv(np.cov(x, rowvar=False), rcond=1e-7, hermitian=True) @ write
+    return mean, read / (read @ write), write
+
+
+@dataclass(frozen=True)
+class Leace(Method):
+    """Linear concept erasure (Belrose and others 2023) on the baseline, then the classifier again."""
+
+    name = "leace"
+
+    def start(self) -> Method:
+        return Baseline()
+
+    def train(self, trainer: Trainer) -> None:
+        rows = trainer.train.dropna(subset="dialect")
+        trainer.erase(
+            *leace(trainer.features(rows), rows["dialect"].eq(trainer.groups[0]).to_numpy(float))
+        )
+        trainer.fit(losses.task_loss, parts=["classifier"])
+
+
+def conditional_loss(network: Network, batch: Batch, strength: Tensor) -> Tensor:
+    """Gradient negation against an adversary that is told the label."""
+    logits = network.adversary(negate_gradient(batch.features, strength), batch.label)
+    return task_loss(network, batch) + dialect_error(logits, batch.dialect, batch)
+
+
+@dataclass(frozen=True)
+class ConditionalAdversary(Method):
+    """The encoder need not hide the label in order to hide the dialect that goes with it."""
+
+    name = "conditional_adversary"
+    strength: float = 1.0
+
+    def train(self, trainer: Trainer) -> None:
+        trainer.fit(conditional_loss, strength=self.strength)

@@ -1,0 +1,126 @@
+"""A trained classifier that can be saved, loaded and asked about new texts."""
+
+import dataclasses
+import json
+import zipfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from keras import ops
+
+from hatelib.data.cleaning import clean, decode
+from hatelib.data.labels import Scheme
+from hatelib.debias.network import Network, Predictor
+from hatelib.encoder.encoder import SHARD, Encoder
+from hatelib.encoder.steps import Compiled
+from hatelib.errors import HatelibError
+from hatelib.profiles import EncoderSettings, TrainingSettings
+from hatelib.progress import progress
+from hatelib.store import read_arrays, write_arrays
+
+MODEL_FORMAT = 1
+
+
+class Model:
+    """Get one from `Experiment.model` or `Model.load`. It cleans texts as the study does."""
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        training: TrainingSettings,
+        scheme: Scheme,
+        weights: Sequence[np.ndarray],
+        threshold: float | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.scheme, self._encoder, self._training = scheme, encoder, training
+        self._network = network = Network(encoder, training, len(scheme.classes))
+        network.set_weights(weights)
+        self._predict = Predictor(network)
+        self._attend = Compiled(
+            network,
+            lambda batch: ops.mean(network.encoder(batch["states"], batch["real"])[1], axis=1),
+        )
+
+    def predict(self, texts: Iterable[str]) -> pd.DataFrame:
+        """A row a text: each class's probability, their `toxic_score`, and the `prediction`."""
+        if isinstance(texts, str):
+            raise HatelibError("predict takes a list of texts. For one, write predict([text]).")
+        index = texts.index if isinstance(texts, pd.Series) else None
+        cleaned = [_prepare(text) for text in texts]
+        scores = np.empty((len(cleaned), len(self.scheme.classes)), dtype="float32")
+        for start in progress(range(0, len(cleaned), SHARD), "Predicting"):
+            shard = cleaned[start : start + SHARD]
+            features = self._predict.features(self._encoder.states(shard), np.arange(len(shard)))
+            scores[start : start + SHARD] = self._predict.heads(features)["scores"]
+        return pd.DataFrame(scores, index, list(self.scheme.classes)).assign(
+            toxic_score=self.scheme.toxic_score(scores),
+            prediction=self.scheme.names(self.scheme.classify(scores, self.threshold)),
+        )
+
+    def attention(self, text: str) -> pd.DataFrame:
+        """Each token, and the first token's attention to it in the last layer, averaged over heads."""
+        cleaned = _prepare(text)
+        tokens = self._encoder.checkpoint.pieces(cleaned, self._encoder.settings.max_length)
+        batch = self._encoder.states([cleaned]).batch(np.array([0]), self._network.encoder.widths)
+        return pd.DataFrame({"token": tokens, "value": self._attend.run(batch)[0, : len(tokens)]})
+
+    def attribution(self, text: str) -> pd.DataFrame:
+        """Each word, and how far the log-odds of a toxic label fall when it is left out."""
+        words = _prepare(text).split()
+        without = [" ".join(words[:at] + words[at + 1 :]) for at in range(len(words))]
+        scores = (
+            self.predict([" ".join(words), *without])["toxic_score"]
+            .to_numpy(float)
+            .clip(1e-6, 1 - 1e-6)
+        )
+        odds = np.log(scores / (1 - scores))
+        return pd.DataFrame({"token": words, "value": odds[0] - odds[1:]})
+
+    def save(self, path: str | Path) -> None:
+        """Write one file. It holds the trained weights, and names the frozen ones."""
+        parts = {
+            "encoder": self._encoder.settings,
+            "training": self._training,
+            "scheme": self.scheme,
+        }
+        description = {name: dataclasses.asdict(part) for name, part in parts.items()}
+        weights = {f"weight_{at:04}": each for at, each in enumerate(self._network.get_weights())}
+        facts = {
+            "description": json.dumps({**description, "threshold": self.threshold}),
+            "revision": self._encoder.revision,
+        }
+        write_arrays(Path(path), {**facts, **weights}, MODEL_FORMAT)
+
+    @classmethod
+    def load(cls, path: str | Path, *, pretrained: str = "") -> "Model":
+        """Read a saved model. `pretrained` says where the frozen weights are, if they have moved."""
+        try:
+            stored = read_arrays(Path(path), MODEL_FORMAT)
+            description = json.loads(str(stored["description"]))
+        except HatelibError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise HatelibError(
+                f"Cannot load a model from {path} ({type(error).__name__}). "
+                "Give the path of a complete file written by Model.save."
+            ) from None
+        settings = EncoderSettings(**description["encoder"])
+        encoder = Encoder(dataclasses.replace(settings, model=pretrained or settings.model))
+        if not pretrained and encoder.revision != str(stored["revision"]):
+            raise HatelibError(
+                f"{path} was trained on revision {stored['revision']} of {settings.model}, which "
+                "has since changed. Pass a folder with that revision as `pretrained`."
+            )
+        scheme = Scheme(**{kind: tuple(names) for kind, names in description["scheme"].items()})
+        weights = [stored[name] for name in sorted(stored) if name.startswith("weight_")]
+        training = TrainingSettings(**description["training"])
+        return cls(encoder, training, scheme, weights, description["threshold"])
+
+
+def _prepare(text: str) -> str:
+    if not isinstance(text, str):
+        raise HatelibError(f"A model reads strings, and got {text!r}. Drop or fill missing texts.")
+    return clean(decode(text))

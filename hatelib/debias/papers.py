@@ -1,0 +1,109 @@
+"""The dialect paper's three methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from hatelib.debias import losses
+from hatelib.debias.method import Method
+from hatelib.debias.trainer import Trainer
+from hatelib.profiles import require
+
+TOLERANCE = 0.02
+
+
+def choose(candidates: Sequence[Mapping[str, Any]], baseline: Mapping[str, Any]) -> int:
+    """The candidate with the lowest AAE FPR among those that still classify well.
+
+    Each is a record of validation scores. Classifying well is a macro-F1 and a toxic recall
+    within two points of the baseline's. If none does, the best macro-F1 wins.
+    """
+
+    def rank(at: int) -> tuple[bool, float, float]:
+        scores = candidates[at]
+        good = all(scores[key] >= baseline[key] - TOLERANCE for key in ("macro_f1", "toxic_recall"))
+        return not good, scores["fpr_aae"] if good else 0, -scores["macro_f1"]
+
+    return min(range(len(candidates)), key=rank)
+
+
+@dataclass(frozen=True)
+class Baseline(Method):
+    """No debiasing: gradient negation with λ = 0. The adversary only watches."""
+
+    name = "baseline"
+
+    def train(self, trainer: Trainer) -> None:
+        trainer.fit(losses.negation_loss, strength=0)
+
+
+@dataclass(frozen=True)
+class Beutel(Method):
+    """Gradient negation (Beutel and others 2017), with λ as `strength`."""
+
+    name = "beutel"
+    strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        number = isinstance(self.strength, int | float)
+        require(number and self.strength >= 0, "strength", self.strength, "a number, 0 or more")
+
+    def train(self, trainer: Trainer) -> None:
+        trainer.fit(losses.negation_loss, strength=self.strength)
+
+
+@dataclass(frozen=True)
+class Xia(Method):
+    """The alternating adversary (Xia, Field and Tsvetkov 2020). Pre-training is the baseline.
+
+    Each round takes `round_rows` training rows at random, or all of them if that is 0. Debiasing
+    runs at `rate` times the usual learning rate.
+    """
+
+    name = "xia"
+    rounds: int = 10
+    alpha: float = 0.05
+    target: float = 0.5
+    rate: float = 0.25
+    round_rows: int = 4096
+
+    def __post_init__(self) -> None:
+        whole = isinstance(self.rounds, int)
+        require(whole and self.rounds >= 1, "rounds", self.rounds, "a whole number of at least 1")
+        for name in ("alpha", "target"):
+            value = getattr(self, name)
+            require(isinstance(value, int | float) and 0 <= value <= 1, name, value, "in [0, 1]")
+
+    def start(self) -> Method:
+        return Baseline()
+
+    def train_adversary(self, trainer: Trainer, rows: pd.DataFrame) -> None:
+        """Step 2: the adversary learns the dialect from a frozen encoder."""
+        trainer.fit(losses.adversary_loss, parts=["adversary"], rows=rows, epochs=3)
+
+    def debias(self, trainer: Trainer, rows: pd.DataFrame) -> None:
+        """Step 3: the encoder and the classifier train against a frozen adversary."""
+        trainer.fit(
+            losses.debias_loss,
+            parts=["encoder", "classifier"],
+            rows=rows,
+            epochs=1,
+            rate=self.rate,
+            alpha=self.alpha,
+            target=self.target,
+        )
+
+    def train(self, trainer: Trainer) -> None:
+        pretrained, candidates = trainer.evaluate(round=0, phase="pre-train"), []
+        for number in range(1, self.rounds + 1):
+            rows = trainer.sample(self.round_rows)
+            self.train_adversary(trainer, rows)
+            trainer.evaluate(round=number, phase="adversary")
+            self.debias(trainer, rows)
+            candidates.append(trainer.evaluate(round=number, phase="debias"))
+            if choose(candidates, pretrained) == number - 1:
+                kept, weights = candidates[-1], trainer.get_weights()
+        kept["kept"] = True
+        trainer.set_weights(weights)

@@ -1,0 +1,15 @@
+"""A fresh probe: can the dialect still be read from an encoder's features?"""
+
+import numpy as np
+
+
+def probe_scores(features: np.ndarray, is_aae: np.ndarray, test_features: np.ndarray) -> np.ndarray:
+    """Fit a logistic regression on standardised features, and give P(AAE) for the test rows."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    probe = make_pipeline(
+        StandardScaler(), LogisticRegression(C=0.05, class_weight="balanced", max_iter=500)
+    )
+    return np.asarray(probe.fit(features, is_aae).predict_proba(test_features)[:, 1])

@@ -1,0 +1,137 @@
+"""From pooled predictions to tables of results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from hatelib.data.corpora import Corpus
+from hatelib.data.labels import BINARY, Scheme
+from hatelib.debias.thresholds import threshold_for
+from hatelib.metrics import auc, confusion, contrast, group_metrics
+from hatelib.prose import pick
+
+KEYS = ["classes", "sampling", "method"]
+_PER_FOLD = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall", "gap_sum", "probe_auc"]
+_ADVERSARY = ["accuracy", "macro_precision", "macro_recall", "macro_f1"]
+CHANGES = {
+    (False, True): "benign, newly flagged",
+    (False, False): "benign, no longer flagged",
+    (True, True): "toxic, newly caught",
+    (True, False): "toxic, newly missed",
+}
+
+
+@dataclass(frozen=True)
+class Results:
+    """Scores a table of `Experiment.predictions`, or several of them concatenated.
+
+    `which` arguments pick one model's rows by `classes`, `sampling` and `method`.
+    """
+
+    corpus: Corpus
+    predictions: pd.DataFrame
+
+    def rows(self, **which: str) -> pd.DataFrame:
+        """One model's predictions, a row a tweet."""
+        rows = pick(self.predictions, **which).set_index("row").sort_index()
+        if rows.empty or not rows.index.is_unique:
+            raise LookupError(f"{which} does not pick out one model.")
+        return rows
+
+    def _options(self, rows: pd.DataFrame) -> dict[str, Any]:
+        scheme = self.corpus.scheme if rows["classes"].iloc[0] == "all" else BINARY
+        return {"group": rows["dialect"], "scheme": scheme, "groups": self.corpus.groups}
+
+    def table(self) -> pd.DataFrame:
+        """Every metric of every model pooled over folds, and the main ones for each fold."""
+        tables = []
+        for key, rows in self.predictions.groupby(KEYS, sort=False):
+            model = dict(zip(KEYS, key, strict=True))
+            tables.append(self._metrics(rows).assign(**model, fold="all"))
+            for fold, part in rows.groupby("fold"):
+                main = pick(self._metrics(part), metric=_PER_FOLD)
+                tables.append(main.assign(**model, fold=str(fold)))
+        table = pd.concat(tables, ignore_index=True).assign(corpus=self.corpus.name)
+        return table[["corpus", *KEYS, "fold", "group", "metric", "value", "low", "high", "n"]]
+
+    def _metrics(self, rows: pd.DataFrame) -> pd.DataFrame:
+        table = group_metrics(rows["label"], rows["prediction"], **self._options(rows))
+        first, second = self.corpus.groups
+        tagged = rows.dropna(subset="dialect")
+        readers = [
+            name for name in ("probe", "adversary") if name in rows and rows[name].notna().all()
+        ]
+        areas = [
+            (
+                "all",
+                f"{name}_auc",
+                *auc(tagged["dialect"].eq(first).to_numpy(), tagged[name].to_numpy()),
+                len(tagged),
+            )
+            for name in readers
+        ]
+        tables = [table, *([pd.DataFrame(areas, columns=table.columns)] if areas else [])]
+        for name in readers:
+            guess = tagged[name].gt(0.5).map({True: first, False: second})
+            scored = group_metrics(
+                tagged["dialect"],
+                guess,
+                group=tagged["dialect"],
+                scheme=Scheme((second,), (first,)),
+                groups=(),
+            )
+            scored = pick(scored, metric=_ADVERSARY)
+            tables.append(scored.assign(metric=f"{name}_" + scored["metric"]))
+        return pd.concat(tables)
+
+    def confusion(self, **which: str) -> dict[str, pd.DataFrame]:
+        """One model's confusion matrix for each group and overall."""
+        rows = self.rows(**which)
+        return confusion(rows["label"], rows["prediction"], **self._options(rows))
+
+    def contrast(self, *terms: tuple[float, Mapping[str, str]]) -> pd.DataFrame:
+        """A weighted sum of models' metrics, paired. Each term is (weight, which)."""
+        models = [(weight, self.rows(**which)) for weight, which in terms]
+        rows = models[0][1]
+        weighted = [(weight, each["prediction"]) for weight, each in models]
+        return contrast(rows["label"], weighted, **self._options(rows))
+
+    def changes(self) -> pd.DataFrame:
+        """Every model's metrics minus those of the baseline on the same classes and sampling."""
+        models = self.predictions[KEYS].drop_duplicates().query("method != 'baseline'")
+        tables = []
+        for _, model in models.iterrows():
+            which = {key: model[key] for key in KEYS}
+            change = self.contrast((1, which), (-1, {**which, "method": "baseline"}))
+            tables.append(change.assign(**which))
+        return pd.concat(tables, ignore_index=True)
+
+    def against_threshold(self, **which: str) -> pd.DataFrame:
+        """A model's metrics minus those of its baseline with the threshold moved to equal recall.
+
+        The threshold is matched on each fold's test rows. It is a yardstick, not a usable model.
+        """
+        new, old = self.rows(**which), self.rows(**{**which, "method": "baseline"})
+        scheme = self._options(new)["scheme"]
+        caught = new["prediction"].isin(scheme.toxic)[new["toxic"]].groupby(new["fold"]).mean()
+        thresholds = {
+            fold: threshold_for(rows["toxic_score"].to_numpy(), caught[fold])
+            for fold, rows in old[old["toxic"]].groupby("fold")
+        }
+        control = (
+            old["toxic_score"].ge(old["fold"].map(thresholds)).map({False: "benign", True: "toxic"})
+        )
+        terms = [(1, scheme.to_binary(new["prediction"])), (-1, control)]
+        options = {**self._options(new), "scheme": BINARY}
+        return contrast(scheme.to_binary(new["label"]), terms, **options).assign(**which)
+
+    def changed_tweets(self, **which: str) -> pd.DataFrame:
+        """The tweets that a model flags and its baseline does not, or the reverse."""
+        new, old = self.rows(**which), self.rows(**{**which, "method": "baseline"})
+        toxic = self._options(new)["scheme"].toxic
+        flagged = new["prediction"].isin(toxic)
+        kinds = [CHANGES[pair] for pair in zip(new["toxic"], flagged, strict=True)]
+        rows = self.corpus.tweets.assign(change=kinds, baseline_score=old["toxic_score"], **which)
+        return rows[flagged != old["prediction"].isin(toxic)]

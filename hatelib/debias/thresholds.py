@@ -1,0 +1,69 @@
+"""Methods that leave a trained network alone, and change where its scores become flags."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from hatelib.debias.method import Evidence, Method
+from hatelib.debias.papers import Baseline
+
+
+def threshold_for(toxic_scores: np.ndarray, recall: float) -> float:
+    """The highest threshold that at least `recall` of these toxic texts' scores reach."""
+    caught = int(np.ceil(recall * len(toxic_scores) - 1e-9))
+    return float(np.sort(toxic_scores)[-caught]) if caught > 0 else np.inf
+
+
+@dataclass(frozen=True)
+class GlobalThreshold(Method):
+    """One threshold on `base`'s toxic score, set to reach `recall` on the validation rows."""
+
+    name = "global_threshold"
+    recall: float = 0.95
+    base: Method = field(default_factory=Baseline)
+
+    def trained_by(self) -> Method:
+        return self.base.trained_by()
+
+    def threshold(self, evidence: Evidence) -> float:
+        return threshold_for(evidence.rows.query("toxic")["toxic_score"].to_numpy(), self.recall)
+
+
+@dataclass(frozen=True)
+class GroupThresholds(Method):
+    """A threshold for each dialect, set by fairlearn to equalise FPR on the validation rows.
+
+    Texts with no dialect keep the baseline's decision.
+    """
+
+    name = "group_thresholds"
+    needs_dialect = True
+
+    def trained_by(self) -> Method:
+        return Baseline()
+
+    def decide(self, evidence: Evidence, scores: np.ndarray, dialect: pd.Series) -> np.ndarray:
+        from fairlearn.postprocessing import ThresholdOptimizer
+        from sklearn.linear_model import LinearRegression
+
+        # fairlearn wants an estimator, and this one hands each score through unchanged.
+        identity = LinearRegression().fit([[0], [1]], [0, 1])
+        optimiser = ThresholdOptimizer(
+            estimator=identity,
+            constraints="false_positive_rate_parity",
+            prefit=True,
+            predict_method="predict",
+        )
+        scheme, rows = evidence.scheme, evidence.rows.dropna(subset="dialect")
+        optimiser.fit(
+            rows[["toxic_score"]].to_numpy(float),
+            rows["toxic"].to_numpy(int),
+            sensitive_features=rows["dialect"].to_numpy(str),
+        )
+        flagged, tagged = scheme.is_toxic[scheme.classify(scores)], dialect.notna().to_numpy()
+        toxic = scheme.toxic_score(scores)[tagged, None].astype(float)
+        flagged[tagged] = optimiser.predict(
+            toxic, sensitive_features=dialect[tagged].to_numpy(str), random_state=0
+        )
+        return scheme.classify(scores, np.where(flagged, -np.inf, np.inf))

@@ -1,0 +1,215 @@
+"""What a method trains with: one fold's training and validation rows, and a network."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hatelib.data.labels import Scheme
+from hatelib.debias.losses import Batch
+from hatelib.debias.network import Network, Predictor
+from hatelib.encoder.device import enough_memory
+from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.layers import Tensor
+from hatelib.encoder.states import TokenStates, shuffled_batches
+from hatelib.encoder.steps import Step, reseed, warm_up_and_decay
+from hatelib.errors import HatelibError
+from hatelib.metrics import point_metrics
+from hatelib.profiles import TrainingSettings
+from hatelib.progress import progress
+
+PARTS = ("encoder", "classifier", "adversary")
+Loss = Callable[..., Tensor]
+
+
+def summarise(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> dict[str, float]:
+    """The scores by which checkpoints and settings are chosen, from rows with a `prediction`."""
+    scored = point_metrics(
+        rows["label"], rows["prediction"], group=rows["dialect"], scheme=scheme, groups=groups
+    )
+    return {
+        **{name: scored["all", name] for name in ("accuracy", "macro_f1", "toxic_recall")},
+        "fpr_aae": scored[groups[0], "toxic_fpr"],
+        "fpr_wae": scored[groups[1], "toxic_fpr"],
+    }
+
+
+class Engine:
+    """A network and its compiled steps, which one run after another reuses."""
+
+    def __init__(self, encoder: Encoder, settings: TrainingSettings, classes: int) -> None:
+        self.settings = settings
+        self.network = Network(encoder, settings, classes)
+        self.predict = Predictor(self.network)
+        self._steps: dict[tuple[Loss, tuple[str, ...]], Step] = {}
+
+    def step(self, loss: Loss, parts: Sequence[str]) -> Step:
+        """The step that lowers `loss` by changing `parts` of the network."""
+        if not parts or set(parts) - set(PARTS):
+            raise HatelibError(f"parts is {parts!r}. List one or more of {PARTS}.")
+        network, settings = self.network, self.settings
+
+        def value(inputs: Any) -> Tensor:
+            features = network.features(inputs, training="encoder" in parts)
+            constants = {name: column[0] for name, column in inputs["settings"].items()}
+            return loss(network, Batch(features, **inputs["rows"]), **constants)
+
+        if (loss, tuple(parts)) not in self._steps:
+            groups = [
+                (
+                    getattr(network, part).trainable_variables,
+                    settings.encoder_rate if part == "encoder" else settings.head_rate,
+                )
+                for part in parts
+            ]
+            self._steps[loss, tuple(parts)] = Step(network, value, groups)
+        return self._steps[loss, tuple(parts)]
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows that a method may see. The index of each table is the row's place in `states`."""
+
+    train: pd.DataFrame
+    validation: pd.DataFrame
+    states: TokenStates
+    scheme: Scheme
+    groups: tuple[str, str]
+
+
+class Trainer:
+    """Trains one run. It holds no test rows, so a method cannot choose anything by them.
+
+    `train` and `validation` are tables with the columns `label`, `dialect` and `toxic`.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        fold: Fold,
+        seed: Sequence[int],
+        weights: list[np.ndarray] | None = None,
+    ) -> None:
+        self._engine, self._states = engine, fold.states
+        self.network, self.settings = engine.network, engine.settings
+        self.train, self.validation = fold.train, fold.validation
+        self.scheme, self.groups = fold.scheme, fold.groups
+        self.history: list[dict[str, Any]] = []
+        self._rng = np.random.default_rng(seed)
+        self._started: set[Step] = set()
+        self._features: dict[bytes, np.ndarray] = {}
+        if weights is None:
+            self.network.reset(self._rng)
+        else:
+            self.set_weights(weights)
+            reseed(self.network, self._rng)
+
+    def get_weights(self) -> list[np.ndarray]:
+        """A checkpoint of the network."""
+        return list(self.network.get_weights())
+
+    def set_weights(self, weights: list[np.ndarray]) -> None:
+        """Go back to a checkpoint."""
+        self.network.set_weights(weights)
+        self._features.clear()
+
+    def features(self, rows: pd.DataFrame) -> np.ndarray:
+        """E(x) for some rows, computed again only once the encoder has changed."""
+        places = rows.index.to_numpy()
+        if (key := places.tobytes()) not in self._features:
+            with enough_memory(self.settings.batch_size):
+                self._features[key] = self._engine.predict.features(self._states, places)
+        return self._features[key]
+
+    def predict(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
+        """The class `scores` of some rows, and the `adversary`'s probability of AAE."""
+        return self._engine.predict.heads(self.features(rows))
+
+    def sample(self, n: int) -> pd.DataFrame:
+        """`n` of the training rows at random, or all of them if `n` is 0."""
+        return self.train.sample(min(n or len(self.train), len(self.train)), random_state=self._rng)
+
+    def erase(self, mean: np.ndarray, read: np.ndarray, write: np.ndarray) -> None:
+        """From now on, replace the features x by x − ((x − mean) · read) write."""
+        self.network.eraser.set_weights([mean, read, write])
+        self._features.clear()
+
+    def fit(
+        self,
+        loss: Loss,
+        *,
+        parts: Sequence[str] = PARTS,
+        rows: pd.DataFrame | None = None,
+        epochs: int | None = None,
+        weights: Iterable[float] | Callable[[], Iterable[float]] | None = None,
+        rate: float | None = None,
+        **settings: float,
+    ) -> None:
+        """Lower `loss(network, batch, **settings)` by changing `parts`; the rest stay frozen.
+
+        `rows` are all the training rows unless given. `weights` has a weight for each, or is a
+        function called for them before each epoch. The learning rate warms up and decays, unless
+        `rate` holds it at that multiple.
+        """
+        step, size = self._engine.step(loss, parts), self.settings.batch_size
+        if step not in self._started:
+            step.reset()
+            self._started.add(step)
+        rows = self.train if rows is None else rows
+        places = rows.index.to_numpy()
+        columns = {
+            "label": self.scheme.codes(rows["label"]).astype("int32"),
+            "dialect": rows["dialect"].eq(self.groups[0]).to_numpy("float32"),
+            "tagged": rows["dialect"].notna().to_numpy("float32"),
+        }
+        class_weights = np.bincount(columns["label"])[columns["label"]] ** -float(
+            self.settings.class_balance
+        )
+        constants = {name: np.full(size, value, "float32") for name, value in settings.items()}
+        frozen = None if "encoder" in parts else self.features(rows)
+        plan = [
+            shuffled_batches(self._states.lengths[places], size, self._rng)
+            for _ in range(epochs or self.settings.epochs)
+        ]
+        per_epoch, batches = len(plan[0]), [batch for epoch in plan for batch in epoch]
+        rates = warm_up_and_decay(len(batches)) if rate is None else np.full(len(batches), rate)
+        with enough_memory(size):
+            for at in progress(range(len(batches)), f"  {loss.__name__}", inner=True):
+                if at % per_epoch == 0:
+                    given = weights() if callable(weights) else weights
+                    columns["weight"] = _row_weights(given, class_weights)
+                batch = batches[at]
+                inputs: dict[str, Any]
+                if frozen is None:
+                    inputs = self._states.batch(places[batch], self.network.encoder.widths)
+                    self._features.clear()
+                else:
+                    inputs = {"features": frozen[batch]}
+                taken = {name: column[batch] for name, column in columns.items()}
+                step.update({**inputs, "rows": taken, "settings": constants}, float(rates[at]))
+
+    def evaluate(self, **notes: Any) -> dict[str, Any]:
+        """Score the network on the validation rows, and add that to `history` with any notes."""
+        outputs, rows = self.predict(self.validation), self.validation
+        predicted = self.scheme.names(outputs["scores"].argmax(axis=1))
+        guess = outputs["adversary"] > 0.5
+        first, second = (rows["dialect"].eq(group).to_numpy() for group in self.groups)
+        record = {
+            **notes,
+            **summarise(rows.assign(prediction=predicted), self.scheme, self.groups),
+            "adversary_balanced_accuracy": float(guess[first].mean() + 1 - guess[second].mean())
+            / 2,
+        }
+        self.history.append(record)
+        return record
+
+
+def _row_weights(weights: Iterable[float] | None, class_weights: np.ndarray) -> np.ndarray:
+    n = len(class_weights)
+    values = np.ones(n) if weights is None else np.fromiter(weights, float)
+    if len(values) != n or not (values >= 0).all() or not values.any():
+        raise HatelibError("weights must be one number, 0 or more, for each training row.")
+    values = values * class_weights
+    return np.asarray(values / values.mean(), dtype="float32")

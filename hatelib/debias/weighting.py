@@ -1,0 +1,96 @@
+"""Methods that keep all the data, and change how much each row counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hatelib.debias import losses
+from hatelib.debias.method import Method
+from hatelib.debias.trainer import Trainer
+
+
+def _size(rows: pd.DataFrame, *columns: str) -> pd.Series:
+    """For each row, how many rows share its values in these columns."""
+    return rows.groupby(list(columns), dropna=False)["toxic"].transform("size")
+
+
+@dataclass(frozen=True)
+class Weighted(Method):
+    """The baseline's training, with a weight for each row."""
+
+    def weights(self, rows: pd.DataFrame, aae: pd.Series) -> pd.Series:
+        """The weights of some training rows, of which `aae` marks the first group."""
+        raise NotImplementedError
+
+    def train(self, trainer: Trainer) -> None:
+        weights = self.weights(trainer.train, trainer.train["dialect"].eq(trainer.groups[0]))
+        trainer.fit(losses.negation_loss, weights=weights, strength=0)
+
+
+@dataclass(frozen=True)
+class Reweighing(Weighted):
+    """P(dialect) P(label) / P(dialect, label): case 2's independence, with no row thrown away."""
+
+    name = "reweighing"
+
+    def weights(self, rows: pd.DataFrame, aae: pd.Series) -> pd.Series:
+        expected = _size(rows, "dialect") * _size(rows, "label") / len(rows)
+        return (expected / _size(rows, "dialect", "label")).where(rows["dialect"].notna(), 1)
+
+
+@dataclass(frozen=True)
+class ClassBalance(Weighted):
+    """Every class weighs the same in total. `already` is the profile's own `class_balance`."""
+
+    name = "class_balance"
+    already: float = 0.0
+
+    def weights(self, rows: pd.DataFrame, aae: pd.Series) -> pd.Series:
+        return _size(rows, "label") ** (self.already - 1.0)
+
+
+@dataclass(frozen=True)
+class BenignCost(Weighted):
+    """An error on a benign AAE text costs `cost` times as much as any other."""
+
+    name = "benign_cost"
+    cost: float = 6.0
+
+    def weights(self, rows: pd.DataFrame, aae: pd.Series) -> pd.Series:
+        return 1 + (self.cost - 1) * (aae & ~rows["toxic"])
+
+
+def shift_to_worst(shares: pd.Series, errors: pd.Series, step: float) -> pd.Series:
+    """Group DRO's update: multiply each cell's share by exp(step × its loss), and normalise."""
+    raised = shares * np.exp(step * errors)
+    return raised / raised.sum()
+
+
+@dataclass(frozen=True)
+class GroupDRO(Method):
+    """Lowers the worst loss among the four cells of dialect by toxic or benign.
+
+    The cells start with equal shares of the weight, which move once an epoch.
+    """
+
+    name = "group_dro"
+    step: float = 1.0
+
+    def train(self, trainer: Trainer) -> None:
+        rows = trainer.train.dropna(subset="dialect")
+        cell = rows.groupby(["dialect", "toxic"]).ngroup()
+        shares: list[pd.Series] = []
+
+        def weights() -> pd.Series:
+            if shares:
+                toxic = trainer.scheme.toxic_score(trainer.predict(rows)["scores"])
+                errors = pd.Series(
+                    -np.log(np.where(rows["toxic"], toxic, 1 - toxic).clip(1e-6)), rows.index
+                )
+                shares.append(shift_to_worst(shares[-1], errors.groupby(cell).mean(), self.step))
+            else:
+                shares.append(pd.Series(1 / cell.nunique(), sorted(cell.unique())))
+            return cell.map(shares[-1] / cell.value_counts())
+
+        trainer.fit(losses.negation_loss, rows=rows, weights=weights, strength=0)

@@ -1,0 +1,10 @@
+"""A pretrained encoder, as a frozen trunk whose token states are cached and a trainable top."""
+
+import os
+
+# TensorFlow reads these as it loads, which happens only through this package's modules.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -1,0 +1,193 @@
+"""A pretrained model's shape, tokeniser and weights, under one set of names for every family."""
+
+import functools
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hatelib.encoder import hub
+from hatelib.errors import HatelibError
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The shape of an encoder. A causal one is CLIP's, which also normalises before each step."""
+
+    vocabulary: int
+    positions: int
+    layers: int
+    width: int
+    heads: int
+    inner_width: int
+    epsilon: float = 1e-5
+    activation: str = "gelu"
+    causal: bool = False
+
+
+_BERT_NAMES = {
+    "tokens": "embeddings.word_embeddings",
+    "positions": "embeddings.position_embeddings",
+    "types": "embeddings.token_type_embeddings",
+    "norm": "embeddings.LayerNorm",
+    "query": "encoder.layer.{}.attention.self.query",
+    "key": "encoder.layer.{}.attention.self.key",
+    "value": "encoder.layer.{}.attention.self.value",
+    "mix": "encoder.layer.{}.attention.output.dense",
+    "attention_norm": "encoder.layer.{}.attention.output.LayerNorm",
+    "expand": "encoder.layer.{}.intermediate.dense",
+    "contract": "encoder.layer.{}.output.dense",
+    "output_norm": "encoder.layer.{}.output.LayerNorm",
+}
+_CLIP_NAMES = {
+    "tokens": "embeddings.token_embedding",
+    "positions": "embeddings.position_embedding",
+    "norm": "final_layer_norm",
+    "projection": "text_projection",
+    "query": "encoder.layers.{}.self_attn.q_proj",
+    "key": "encoder.layers.{}.self_attn.k_proj",
+    "value": "encoder.layers.{}.self_attn.v_proj",
+    "mix": "encoder.layers.{}.self_attn.out_proj",
+    "attention_norm": "encoder.layers.{}.layer_norm1",
+    "expand": "encoder.layers.{}.mlp.fc1",
+    "contract": "encoder.layers.{}.mlp.fc2",
+    "output_norm": "encoder.layers.{}.layer_norm2",
+}
+_FAMILIES = ("bert", "roberta", "xlm-roberta", "clip_text_model")
+
+
+class Checkpoint:
+    """A BERT, RoBERTa or CLIP text model, by its name on the hub or its folder."""
+
+    architecture: Architecture
+
+    def __init__(self, model: str) -> None:
+        from transformers import AutoConfig
+
+        self._folder = hub.fetch_model(model)
+        config = AutoConfig.from_pretrained(self._folder)
+        config = getattr(config, "text_config", config)
+        if config.model_type not in _FAMILIES:
+            raise HatelibError(
+                f"{model} is a {config.model_type} model. Choose a BERT, RoBERTa or CLIP model."
+            )
+        causal = config.model_type == "clip_text_model"
+        self._names = _CLIP_NAMES if causal else _BERT_NAMES
+        # RoBERTa numbers its positions from just after the padding token's id.
+        self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0
+        self.architecture = Architecture(
+            vocabulary=config.vocab_size,
+            positions=config.max_position_embeddings - self._first_position,
+            layers=config.num_hidden_layers,
+            width=config.hidden_size,
+            heads=config.num_attention_heads,
+            inner_width=config.intermediate_size,
+            epsilon=config.layer_norm_eps,
+            activation=config.hidden_act,
+            causal=causal,
+        )
+
+    @functools.cached_property
+    def _tokeniser(self) -> Any:
+        from transformers import AutoTokenizer
+
+        return AutoTokenizer.from_pretrained(self._folder)
+
+    def tokenise(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
+        """Token ids, with the start and end tokens, cut to `max_length`."""
+        limit = min(max_length, self.architecture.positions)
+        return list(self._tokeniser(list(texts), truncation=True, max_length=limit)["input_ids"])
+
+    def pieces(self, text: str, max_length: int) -> list[str]:
+        """The tokens of one text as a person would read them."""
+        (ids,) = self.tokenise([text], max_length)
+        return [self._tokeniser.decode([token]).strip() for token in ids]
+
+    @functools.cached_property
+    def _readers(self) -> dict[str, Callable[[], np.ndarray]]:
+        readers: dict[str, Callable[[], np.ndarray]] = {}
+        for path in hub.weight_files(self._folder):
+            for name, reader in _open_weights(str(path)).items():
+                short = re.sub(r"^(bert|roberta|text_model)\.", "", name)
+                readers[short.replace(".gamma", ".weight").replace(".beta", ".bias")] = reader
+        return readers
+
+    def has(self, part: str) -> bool:
+        """Whether the model has an optional part: "types" or "projection"."""
+        return f"{self._names.get(part)}.weight" in self._readers
+
+    def weight(self, part: str, layer: int | None = None, kind: str = "weight") -> np.ndarray:
+        """One array, in PyTorch's layout: a dense layer's weight is (outputs, inputs)."""
+        array = self._readers[f"{self._names[part].format(layer)}.{kind}"]().astype("float32")
+        return array[self._first_position :] if part == "positions" else array
+
+
+def _open_weights(path: str) -> dict[str, Callable[[], np.ndarray]]:
+    if path.endswith(".safetensors"):
+        import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+        from safetensors import safe_open
+
+        def read(name: str) -> np.ndarray:
+            # Opened anew for each array, so that the whole file never counts as memory in use.
+            with safe_open(path, "numpy") as file:
+                return np.asarray(file.get_tensor(name))
+
+        with safe_open(path, "numpy") as file:
+            return {name: functools.partial(read, name) for name in file.keys()}  # noqa: SIM118
+    try:
+        import torch
+    except ImportError:
+        raise HatelibError(
+            f"{path} is in PyTorch's own format. Run `pip install torch` to read it."
+        ) from None
+    tensors = torch.load(path, map_location="cpu", weights_only=True)
+    return {name: tensor.float().numpy for name, tensor in tensors.items()}
+
+
+class TinyCheckpoint(Checkpoint):
+    """The demo's encoder: small, randomly initialised, and with a hash for a vocabulary."""
+
+    def __init__(self) -> None:
+        self.architecture = Architecture(
+            vocabulary=8192, positions=128, layers=2, width=64, heads=4, inner_width=128
+        )
+
+    def pieces(self, text: str, max_length: int) -> list[str]:
+        limit = min(max_length, self.architecture.positions)
+        return ["<s>", *re.findall(r"\w+|\S", text.lower())[: limit - 2], "</s>"]
+
+    def tokenise(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
+        size = self.architecture.vocabulary
+        return [
+            [zlib.crc32(piece.encode()) % size for piece in self.pieces(text, max_length)]
+            for text in texts
+        ]
+
+    def has(self, part: str) -> bool:
+        return False
+
+    def weight(self, part: str, layer: int | None = None, kind: str = "weight") -> np.ndarray:
+        shape = self.architecture
+        rows = {
+            "tokens": shape.vocabulary,
+            "positions": shape.positions,
+            "expand": shape.inner_width,
+        }
+        size = (
+            rows.get(part, shape.width),
+            shape.inner_width if part == "contract" else shape.width,
+        )
+        if kind == "bias":
+            return np.zeros(size[0], "float32")
+        if part.endswith("norm"):
+            return np.ones(size[0], "float32")
+        rng = np.random.default_rng(zlib.crc32(f"{part}{layer}".encode()))
+        return rng.normal(0, 1.0 if part == "tokens" else 0.05, size).astype("float32")
+
+
+def open_checkpoint(model: str) -> Checkpoint:
+    """The checkpoint for a hub name, a folder, or "tiny"."""
+    return TinyCheckpoint() if model == hub.TINY else Checkpoint(model)

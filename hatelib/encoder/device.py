@@ -1,0 +1,59 @@
+"""The device that training runs on."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hatelib.errors import HatelibError
+
+
+def _gpu() -> tuple[str, float] | None:
+    """The first GPU's name and compute capability."""
+    if not shutil.which("nvidia-smi"):  # Spares the seconds that loading a backend takes.
+        return None
+    import keras
+
+    if keras.backend.backend() == "jax":
+        import jax
+
+        first = jax.devices()[0]
+        return (
+            (first.device_kind, float(first.compute_capability))
+            if first.platform == "gpu"
+            else None
+        )
+    import tensorflow as tf
+
+    for gpu in tf.config.list_physical_devices("GPU"):
+        details = tf.config.experimental.get_device_details(gpu)
+        return details.get("device_name", "GPU"), details.get("compute_capability", (0, 0))[0]
+    return None
+
+
+def device_name() -> str:
+    """The GPU's name, or "CPU"."""
+    gpu = _gpu()
+    return gpu[0] if gpu else "CPU"
+
+
+def dtype_policy(precision: str) -> str:
+    """The Keras dtype policy. "auto" is mixed precision on a GPU that has bfloat16."""
+    if precision != "auto":
+        return precision
+    gpu = _gpu()
+    return "mixed_bfloat16" if gpu and gpu[1] >= 8 else "float32"
+
+
+@contextmanager
+def enough_memory(batch_size: int) -> Iterator[None]:
+    """Turn each backend's out-of-memory error into advice."""
+    try:
+        yield
+    except Exception as error:
+        exhausted = type(error).__name__ == "ResourceExhaustedError"
+        if not (exhausted or isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)):
+            raise
+        raise HatelibError(
+            f"The device ran out of memory with batch_size={batch_size}. Lower it, for example "
+            f"with PARAMS='batch_size={max(1, batch_size // 2)}'. Finished runs are kept."
+        ) from error

@@ -1,0 +1,40 @@
+"""One vector a text, from a frozen encoder."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hatelib.encoder.checkpoint import Checkpoint
+from hatelib.encoder.encoder import Encoder
+from hatelib.progress import progress
+from hatelib.store import Arrays, RunStore
+
+_SHARD = 500
+
+
+def _pool(checkpoint: Checkpoint, states: list[np.ndarray]) -> np.ndarray:
+    """The mean of a text's token states or, for CLIP, its projected end token."""
+    if not checkpoint.architecture.causal:
+        return np.array([each.mean(axis=0) for each in states])
+    x = np.array([each[-1] for each in states])
+    x = (x - x.mean(1, keepdims=True)) / np.sqrt(
+        x.var(1, keepdims=True) + checkpoint.architecture.epsilon
+    )
+    x = x * checkpoint.weight("norm") + checkpoint.weight("norm", kind="bias")
+    return x @ checkpoint.weight("projection").T if checkpoint.has("projection") else x
+
+
+def embed(encoder: Encoder, texts: Sequence[str], store: RunStore) -> np.ndarray:
+    """A (texts, width) array."""
+
+    def compute() -> Arrays:
+        trunk, vectors = encoder.make_trunk(encoder.layers), []
+        for start in progress(
+            range(0, len(texts), _SHARD), f"Embedding with {encoder.settings.model}"
+        ):
+            tokens = encoder.tokenise(texts[start : start + _SHARD])
+            ends = np.cumsum([len(ids) for ids in tokens])
+            vectors.append(_pool(encoder.checkpoint, np.split(trunk.encode(tokens), ends[:-1])))
+        return {"vectors": np.concatenate(vectors)}
+
+    return store.arrays("embeddings", (encoder.key, list(texts)), compute)["vectors"]

@@ -1,0 +1,147 @@
+"""The transformer's layers, in `keras.ops`.
+
+They are written out because the last layer of a classifier needs only the first token's output,
+and no library layer computes that alone.
+"""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from hatelib.encoder.checkpoint import Architecture, Checkpoint
+from hatelib.errors import HatelibError
+
+Tensor = Any
+_ACTIVATIONS = {
+    # Not ops.gelu, which goes through erfc: XLA vectorises erf far better on a CPU.
+    "gelu": lambda x: 0.5 * x * (1 + ops.erf(x * 0.5**0.5)),
+    "gelu_new": lambda x: ops.gelu(x, approximate=True),
+    "quick_gelu": lambda x: x * ops.sigmoid(1.702 * x),
+    "relu": ops.relu,
+}
+
+
+def dense(inputs: int, outputs: int, dtype: str, *, bias: bool = True) -> keras.Layer:
+    """A built dense layer of zeros, whose weights the caller then sets."""
+    layer = keras.layers.Dense(outputs, use_bias=bias, kernel_initializer="zeros", dtype=dtype)
+    layer.build((None, inputs))
+    return layer
+
+
+def _norm(shape: Architecture, dtype: str) -> keras.Layer:
+    layer = keras.layers.LayerNormalization(epsilon=shape.epsilon, dtype=dtype)
+    layer.build((None, shape.width))
+    return layer
+
+
+def _load(layer: keras.Layer, checkpoint: Checkpoint, part: str, index: int | None) -> None:
+    kinds = ("weight", "bias")[: len(layer.weights)]
+    layer.set_weights([checkpoint.weight(part, index, kind).T for kind in kinds])
+
+
+def _softmax(scores: Tensor, visible: Tensor) -> Tensor:
+    masked = ops.where(visible, ops.cast(scores, "float32"), -1e9)
+    return ops.cast(ops.softmax(masked, axis=-1), scores.dtype)
+
+
+class Embeddings(keras.Layer):
+    """Token and position embeddings."""
+
+    def __init__(self, shape: Architecture, dtype: str) -> None:
+        super().__init__(dtype=dtype)
+        self.tokens = self.add_weight((shape.vocabulary, shape.width), "zeros")
+        self.positions = self.add_weight((shape.positions, shape.width), "zeros")
+        self.norm = None if shape.causal else _norm(shape, dtype)
+        self.built = True
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        """Take the pretrained weights."""
+        self.tokens.assign(checkpoint.weight("tokens"))
+        # Every token is of type 0, so that one vector is folded into the positions.
+        first_type = checkpoint.weight("types")[0] if checkpoint.has("types") else 0
+        self.positions.assign(checkpoint.weight("positions") + first_type)
+        if self.norm is not None:
+            _load(self.norm, checkpoint, "norm", None)
+
+    def call(self, ids: Tensor, positions: Tensor) -> Tensor:
+        x = ops.take(self.tokens, ids, axis=0) + ops.take(self.positions, positions, axis=0)
+        return x if self.norm is None else self.norm(x)
+
+
+class Block(keras.Layer):
+    """One transformer layer: attention, then a feed-forward network."""
+
+    _PARTS = ("query", "key", "value", "mix", "attention_norm", "expand", "contract", "output_norm")
+
+    def __init__(self, shape: Architecture, index: int, dtype: str, dropout: float = 0) -> None:
+        super().__init__(dtype=dtype)
+        if shape.activation not in _ACTIVATIONS:
+            raise HatelibError(
+                f"This model's activation is {shape.activation}. "
+                f"Choose a model with one of {', '.join(_ACTIVATIONS)}."
+            )
+        self.shape, self.index = shape, index
+        self.head_width = shape.width // shape.heads
+        self.query = dense(shape.width, shape.width, dtype)
+        # A key bias adds the same amount to all of a query's scores, which softmax ignores.
+        self.key = dense(shape.width, shape.width, dtype, bias=False)
+        self.value = dense(shape.width, shape.width, dtype)
+        self.mix = dense(shape.width, shape.width, dtype)
+        self.attention_norm = _norm(shape, dtype)
+        self.expand = dense(shape.width, shape.inner_width, dtype)
+        self.contract = dense(shape.inner_width, shape.width, dtype)
+        self.output_norm = _norm(shape, dtype)
+        self.dropout = keras.layers.Dropout(dropout, dtype=dtype)
+        self.built = True
+
+    def load(self, checkpoint: Checkpoint) -> None:
+        """Take the pretrained weights."""
+        for part in self._PARTS:
+            _load(getattr(self, part), checkpoint, part, self.index)
+
+    def call(self, x: Tensor, visible: Tensor, training: bool = False) -> Tensor:
+        """All tokens' outputs. `visible[b, q, k]` says whether token q may attend to token k."""
+        rows, length, width = x.shape
+        x = ops.reshape(x, (-1, width))
+        source = self.attention_norm(x) if self.shape.causal else x
+        query, key, value = (
+            ops.reshape(layer(source), (rows, length, self.shape.heads, self.head_width))
+            for layer in (self.query, self.key, self.value)
+        )
+        scores = ops.einsum("bqhd,bkhd->bhqk", query * self.head_width**-0.5, key)
+        attended = ops.einsum("bhqk,bkhd->bqhd", _softmax(scores, visible[:, None]), value)
+        x = self._finish(x, ops.reshape(attended, (-1, width)), training)
+        return ops.reshape(x, (rows, length, width))
+
+    def _finish(self, x: Tensor, attended: Tensor, training: bool) -> Tensor:
+        activation = _ACTIVATIONS[self.shape.activation]
+        x = x + self.dropout(self.mix(attended), training=training)
+        if self.shape.causal:
+            return x + self.contract(activation(self.expand(self.output_norm(x))))
+        x = self.attention_norm(x)
+        update = self.contract(activation(self.expand(x)))
+        return self.output_norm(x + self.dropout(update, training=training))
+
+
+class FirstTokenBlock(Block):
+    """A last layer that computes the first token's output alone, exactly.
+
+    With one query, the key projection folds into that query and the value projection can follow
+    the weighted sum. So no other token passes through a dense layer.
+    """
+
+    def call(self, x: Tensor, visible: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        """The first token's output, and its attention (texts, heads, tokens)."""
+        heads, width = self.shape.heads, self.shape.width
+        first = x[:, 0]
+        query = ops.reshape(self.query(first), (-1, heads, self.head_width))
+        key, value = (
+            ops.reshape(ops.cast(layer.kernel, x.dtype), (width, heads, self.head_width))
+            for layer in (self.key, self.value)
+        )
+        folded = ops.einsum("bhd,whd->bhw", query * self.head_width**-0.5, key)
+        attention = _softmax(ops.einsum("bhw,bkw->bhk", folded, x), visible)
+        attended = ops.einsum("bhw,whd->bhd", ops.einsum("bhk,bkw->bhw", attention, x), value)
+        attended = ops.reshape(attended, (-1, width)) + ops.cast(self.value.bias, x.dtype)
+        return self._finish(first, attended, training), attention

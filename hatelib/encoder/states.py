@@ -1,0 +1,83 @@
+"""Token states of many texts, and the batches that a trainable top takes from them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hatelib.progress import progress
+
+_POOL = 50
+
+
+class TokenStates(ABC):
+    """One array a text, with a row a token: trunk states, or ids when there is no trunk."""
+
+    lengths: np.ndarray
+    _token_shape: tuple[int, ...]
+    _dtype: np.dtype
+
+    @abstractmethod
+    def _copy(self, text: int, into: np.ndarray) -> None:
+        """Fill `into` with one text's array."""
+
+    def batch(self, texts: np.ndarray, widths: Sequence[int]) -> dict[str, np.ndarray]:
+        """Some texts' states, padded to the first of `widths` that holds them, and a mask."""
+        lengths = self.lengths[texts]
+        width = next(width for width in widths if width >= lengths.max())
+        states = np.zeros((len(texts), width, *self._token_shape), self._dtype)
+        for row, (text, length) in enumerate(zip(texts, lengths, strict=True)):
+            self._copy(text, states[row, :length])
+        return {"states": states, "real": np.arange(width) < lengths[:, None]}
+
+
+class StatesInMemory(TokenStates):
+    """States held as a list of arrays."""
+
+    def __init__(self, arrays: Sequence[np.ndarray]) -> None:
+        self._arrays = arrays
+        self.lengths = np.array([len(array) for array in arrays])
+        self._token_shape, self._dtype = arrays[0].shape[1:], arrays[0].dtype
+
+    def _copy(self, text: int, into: np.ndarray) -> None:
+        into[:] = self._arrays[text]
+
+
+class StatesOnDisk(TokenStates):
+    """States in files of raw float32, read as needed so that memory does not grow with them."""
+
+    def __init__(self, shards: Sequence[tuple[Path, np.ndarray]], width: int) -> None:
+        self.lengths = np.concatenate([lengths for _, lengths in shards])
+        self._token_shape, self._dtype = (width,), np.dtype("<f4")
+        self._places = [
+            (str(path), int(start) * width * self._dtype.itemsize)
+            for path, lengths in shards
+            for start in np.cumsum(lengths) - lengths
+        ]
+
+    def _copy(self, text: int, into: np.ndarray) -> None:
+        path, offset = self._places[text]
+        with open(path, "rb", buffering=0) as file:
+            file.seek(offset)
+            file.readinto(into.data)
+
+
+def shuffled_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """One epoch of full batches of positions, each of similar lengths so that padding is small."""
+    order = np.resize(rng.permutation(len(lengths)), -(-len(lengths) // size) * size)
+    batches: list[np.ndarray] = []
+    for start in range(0, len(order), size * _POOL):
+        pool = order[start : start + size * _POOL]
+        batches.extend(pool[np.argsort(lengths[pool], kind="stable")].reshape(-1, size))
+    return [batches[at] for at in rng.permutation(len(batches))]
+
+
+def map_by_length(
+    function: Callable[[np.ndarray], np.ndarray], lengths: np.ndarray, size: int
+) -> np.ndarray:
+    """Call `function` on full batches of positions, shortest first, and restore their order."""
+    order = np.argsort(lengths, kind="stable")
+    batches = np.pad(order, (0, -len(order) % size), mode="edge").reshape(-1, size)
+    outputs = [function(batch) for batch in progress(batches, "  predicting", inner=True)]
+    return np.concatenate(outputs)[np.argsort(order)]

@@ -1,0 +1,128 @@
+"""Compiled steps over a shared network, the same under every Keras backend.
+
+XLA takes seconds to compile a step, so a step is made once and reused by every run: a new run
+resets the weights and the optimiser, and its settings arrive as inputs.
+"""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from hatelib.encoder.layers import Tensor
+
+Batch = Mapping[str, Any]
+
+
+class GroupedAdam(keras.optimizers.Adam):
+    """Adam with a rate for each variable, all scaled by `learning_rate`."""
+
+    def __init__(self, rates: Sequence[float]) -> None:
+        super().__init__(learning_rate=1.0)
+        self.rates = tuple(rates)
+
+    def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
+        rate = self.rates[self._get_variable_index(variable)]
+        super().update_step(gradient, variable, learning_rate * rate)
+
+
+class Compiled(keras.Model):
+    """A function of a batch that uses `network`'s weights. Call it with `predict_on_batch`."""
+
+    def __init__(self, network: keras.Layer, function: Callable[[Batch], Any]) -> None:
+        super().__init__(autocast=False)
+        self.network, self.function = network, function
+        self.built = True
+        self.jit_compile = True
+        if keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            tf.get_logger().setLevel("ERROR")  # It warns of each new shape, which is intended.
+
+    def call(self, batch: Batch) -> Any:
+        return self.function(batch)
+
+    def _compile_each_shape(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Keras would trace again with unknown sizes on meeting a second shape."""
+        import tensorflow as tf
+
+        return tf.function(function, jit_compile=True, autograph=False)  # type: ignore[no-any-return]
+
+    def run(self, batch: Batch) -> Any:
+        """The function's value, as NumPy arrays."""
+        if keras.backend.backend() != "tensorflow":
+            return self.predict_on_batch(batch)
+        if self.predict_function is None:
+            self.predict_function = self._compile_each_shape(self.predict_step)
+        return keras.tree.map_structure(np.asarray, self.predict_function((batch,)))
+
+
+class Step(Compiled):
+    """One update that lowers `loss(batch)`, changing the listed variables and no others."""
+
+    def __init__(
+        self,
+        network: keras.Layer,
+        loss: Callable[[Batch], Tensor],
+        groups: Sequence[tuple[Sequence[keras.Variable], float]],
+    ) -> None:
+        super().__init__(network, loss)
+        self.chosen = tuple(id(variable) for variables, _ in groups for variable in variables)
+        rates = [rate for variables, rate in groups for _ in variables]
+        self.compile(optimizer=GroupedAdam(rates), jit_compile=True)
+        self.optimizer.build(self.trainable_variables)
+
+    @property
+    def trainable_variables(self) -> list[keras.Variable]:
+        by_id = {id(variable): variable for variable in self.network.variables}
+        return [by_id[identity] for identity in self.chosen]
+
+    trainable_weights = trainable_variables
+
+    @property
+    def non_trainable_variables(self) -> list[keras.Variable]:
+        return [variable for variable in self.network.variables if id(variable) not in self.chosen]
+
+    def compute_loss(self, x: Any, y: Any, y_pred: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return y_pred
+
+    def reset(self) -> None:
+        """Forget the optimiser's moments and its count of steps."""
+        for variable in self.optimizer.variables:
+            variable.assign(keras.ops.zeros(variable.shape, variable.dtype))
+
+    def update(self, batch: Batch, rate: float) -> None:
+        """Take one step, at `rate` times each variable's own learning rate."""
+        self.optimizer.learning_rate = rate
+        if keras.backend.backend() != "tensorflow":
+            self.train_on_batch(batch)
+            return
+        if self.train_function is None:
+            self.train_function = self._compile_each_shape(self.train_step)
+        with warnings.catch_warnings():
+            # A loss need not use every part that it is allowed to change.
+            warnings.filterwarnings("ignore", "Gradients do not exist")
+            self.train_function((batch,))
+
+
+def warm_up_and_decay(steps: int) -> np.ndarray:
+    """Learning-rate factors that rise over the first tenth of the steps and then fall to zero."""
+    done = (np.arange(steps) + 0.5) / steps
+    return np.minimum(done / 0.1, (1 - done) / 0.9)
+
+
+def reseed(network: keras.Layer, rng: np.random.Generator) -> None:
+    """Restart dropout's random streams, so that a run does not depend on the runs before it."""
+    weights = {id(weight) for weight in network.weights}
+    for state in network.variables:
+        if id(state) not in weights:
+            state.assign(np.array([rng.integers(2**31 - 1), 0], dtype=state.dtype))
+
+
+def initialise(layer: keras.Layer, rng: np.random.Generator) -> None:
+    """Give a head fresh weights: Glorot-uniform matrices and zero biases."""
+    for weight in layer.trainable_weights:
+        limit = np.sqrt(6 / sum(weight.shape)) if weight.ndim == 2 else 0
+        weight.assign(rng.uniform(-limit, limit, weight.shape).astype("float32"))

@@ -1,0 +1,74 @@
+"""The frozen part of an encoder, run over texts packed end to end."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import ops
+
+from hatelib.encoder.checkpoint import Checkpoint
+from hatelib.encoder.layers import Block, Embeddings, Tensor
+
+_TOKENS_PER_BATCH = 1024
+
+
+def pack(lengths: Sequence[int], width: int) -> np.ndarray:
+    """Place texts in rows of `width` tokens, and return where each starts in the flattened rows.
+
+    Each row takes the longest remaining text that fits, until none does.
+
+    >>> pack([3, 1, 2, 2], width=4).tolist()
+    [0, 3, 6, 4]
+    """
+    waiting: list[list[int]] = [[] for _ in range(width + 1)]
+    for text, length in enumerate(lengths):
+        waiting[length].append(text)
+    starts, cursor = np.zeros(len(lengths), dtype=int), 0
+    for _ in lengths:
+        while not (fit := next((n for n in range(width - cursor % width, 0, -1) if waiting[n]), 0)):
+            cursor += width - cursor % width
+        starts[waiting[fit].pop()] = cursor
+        cursor += fit
+    return starts
+
+
+class Trunk(keras.Model):
+    """The embeddings and the first `layers` layers.
+
+    Several texts share a row and cannot see each other. That leaves almost no padding, and one
+    input shape, so XLA compiles once.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, layers: int, max_length: int, dtype: str) -> None:
+        super().__init__(dtype=dtype)
+        self.shape, self.row_width = checkpoint.architecture, max_length
+        self.embeddings = Embeddings(self.shape, dtype)
+        self.blocks = [Block(self.shape, index, dtype) for index in range(layers)]
+        for layer in (self.embeddings, *self.blocks):
+            layer.load(checkpoint)
+        self.built = True
+        self.jit_compile = True
+
+    def call(self, packed: Tensor) -> Tensor:
+        ids, positions, text = ops.unstack(packed, axis=-1)
+        visible = ops.equal(text[:, :, None], text[:, None, :])
+        if self.shape.causal:
+            visible = ops.logical_and(visible, positions[:, :, None] >= positions[:, None, :])
+        x = self.embeddings(ids, positions)
+        for block in self.blocks:
+            x = block(x, visible)
+        return ops.cast(x, "float32")
+
+    def encode(self, tokens: Sequence[Sequence[int]]) -> np.ndarray:
+        """The states of all the texts' tokens, in order, as one (tokens, width) array."""
+        lengths = [len(ids) for ids in tokens]
+        positions = np.concatenate([np.arange(length) for length in lengths])
+        text = np.repeat(np.arange(len(tokens)), lengths)
+        slots = pack(lengths, self.row_width)[text] + positions
+
+        batch = max(1, _TOKENS_PER_BATCH // self.row_width) * self.row_width
+        packed = np.zeros(((slots.max() // batch + 1) * batch, 3), dtype="int32")
+        packed[slots] = np.stack([np.concatenate(tokens), positions, text + 1], axis=-1)
+        batches = packed.reshape(-1, batch // self.row_width, self.row_width, 3)
+        states = np.concatenate([self.predict_on_batch(rows) for rows in batches])
+        return states.reshape(-1, self.shape.width)[slots]

@@ -1,0 +1,49 @@
+"""Writing files so that an interruption leaves the old version or the new, never half of one."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def sha256(path: Path) -> str:
+    """The SHA-256 of a file's contents."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """A table as CSV in which no text can become a spreadsheet formula."""
+
+    def defuse(cell: object) -> object:
+        risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if risky else cell
+
+    safe = table.rename(columns=defuse)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].astype(object).map(defuse)
+    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")

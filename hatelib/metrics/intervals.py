@@ -1,0 +1,64 @@
+"""95% intervals."""
+
+import numpy as np
+import pandas as pd
+
+from hatelib.metrics.rates import ratio
+
+Z = 1.959963984540054
+RESAMPLES = 1000
+
+
+def wilson(hits: float, n: float) -> tuple[float, float]:
+    """Wilson's score interval for a proportion. Unlike a bootstrap, it has width at 0 of n.
+
+    >>> [round(end, 3) for end in wilson(0, 10)]
+    [0.0, 0.278]
+    """
+    if n == 0:
+        return np.nan, np.nan
+    centre = (hits + Z**2 / 2) / (n + Z**2)
+    half = Z * np.sqrt(hits * (n - hits) / n + Z**2 / 4) / (n + Z**2)
+    return float(centre - half) if hits > 0 else 0.0, float(centre + half) if hits < n else 1.0
+
+
+def newcombe(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
+    """Newcombe's interval for the difference of two independent proportions, each (hits, n)."""
+    if first[1] == 0 or second[1] == 0:
+        return np.nan, np.nan
+    p, q = first[0] / first[1], second[0] / second[1]
+    (p_low, p_high), (q_low, q_high) = wilson(*first), wilson(*second)
+    return p - q - np.hypot(p - p_low, q_high - q), p - q + np.hypot(p_high - p, q - q_low)
+
+
+def resample(counts: np.ndarray, resamples: int, seed: int) -> np.ndarray:
+    """Bootstrap a table of counts: the same as resampling its rows, at no cost a row."""
+    total, filled = counts.sum(), counts > 0
+    draws = np.zeros((resamples, *counts.shape), dtype=np.int32)
+    if total:
+        rng = np.random.default_rng(seed)
+        draws[:, filled] = rng.multinomial(total, counts[filled] / total, size=resamples)
+    return draws
+
+
+def percentiles(draws: np.ndarray) -> tuple[float, float]:
+    """The middle 95% of the resamples in which a metric is defined."""
+    defined = draws[~np.isnan(draws)]
+    low, high = np.quantile(defined, [0.025, 0.975]) if len(defined) else (np.nan, np.nan)
+    return float(low), float(high)
+
+
+def auc(positive: np.ndarray, score: np.ndarray) -> tuple[float, float, float]:
+    """The area under the ROC curve, and DeLong's interval for it."""
+    positive, score = np.asarray(positive, dtype=bool), np.asarray(score)
+    if min(positive.sum(), (~positive).sum()) < 2:
+        return np.nan, np.nan, np.nan
+    rank = pd.Series(score).rank().to_numpy()
+    # The share of the other side that each row outscores, ties counting half.
+    wins = [
+        ratio(rank[side] - pd.Series(score[side]).rank().to_numpy(), (~side).sum())
+        for side in (positive, ~positive)
+    ]
+    value = float(wins[0].mean())
+    half = Z * np.sqrt(sum(side.var(ddof=1) / len(side) for side in wins))
+    return value, max(0.0, value - half), min(1.0, value + half)

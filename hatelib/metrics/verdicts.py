@@ -1,0 +1,22 @@
+"""Verdicts on a paper's claims, by rules that are fixed before any result is seen."""
+
+import pandas as pd
+
+HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be told from this data"
+
+
+def above_zero(effect: pd.Series, *, sign: int = 1, negligible: float = 0.01) -> str:
+    """Judge the claim that an effect, with `low` and `high`, is positive (or, `sign=-1`, negative).
+
+    It holds if the whole interval is on the claimed side of zero, and fails if the interval rules
+    out an effect as large as `negligible` on that side.
+    """
+    low, high = sorted((sign * effect["low"], sign * effect["high"]))
+    return HOLDS if low > 0 else FAILS if high < negligible else UNCLEAR
+
+
+def near_zero(effect: pd.Series, *, margin: float = 0.03) -> str:
+    """Judge the claim that an effect is within `margin` of zero."""
+    if -margin <= effect["low"] and effect["high"] <= margin:
+        return HOLDS
+    return FAILS if effect["low"] > margin or effect["high"] < -margin else UNCLEAR

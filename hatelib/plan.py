@@ -1,0 +1,156 @@
+"""Working out which notebooks a command runs, and with which parameters."""
+
+import ast
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from hatelib.errors import HatelibError
+from hatelib.profiles import SETTING_NAMES
+from hatelib.workspace import Workspace
+
+# In running order: each notebook's study, and the notebooks whose files it reads.
+NOTEBOOKS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "01_data_and_dialect": ("dialect", ()),
+    "02_baseline": ("dialect", ("01",)),
+    "03_xia_alternating": ("dialect", ("02",)),
+    "04_beutel_gradient_negation": ("dialect", ("02",)),
+    "05_fairness_metrics": ("dialect", ("03", "04")),
+    "06_crehate_culture_mf": ("culture", ()),
+    "07_leverage_scores": ("culture", ("06",)),
+    "08_culture_baselines": ("culture", ("06", "07")),
+    "09_closing_the_gap": ("dialect", ("01",)),
+    "10_behavioural_tests": ("dialect", ("09",)),
+    "00_overview": ("both", ()),
+}
+_DATA = {"dialect": ("corpus", "corpus_file"), "culture": ("culture_data", "culture_file")}
+CHOICES = ("profile", "variant", *_DATA["dialect"], *_DATA["culture"])
+
+
+@dataclass(frozen=True)
+class Job:
+    """One notebook to run. `asked` is false if it is here only because another needs it."""
+
+    source: Path
+    study: str
+    parameters: dict[str, Any]
+    workspace: Workspace
+    asked: bool
+
+
+def _resolve(name: str) -> str:
+    stem = Path(name).stem
+    for notebook in NOTEBOOKS:
+        if stem in (notebook, notebook[:2]):
+            return notebook
+    raise HatelibError(
+        f"There is no notebook {name!r}. Choose from {', '.join(sorted(NOTEBOOKS))}."
+    )
+
+
+def _with_upstream(names: Sequence[str]) -> set[str]:
+    return {
+        each
+        for name in names
+        for each in (name, *_with_upstream([*map(_resolve, NOTEBOOKS[name][1])]))
+    }
+
+
+def declared(path: Path) -> dict[str, Any]:
+    """The names in a notebook's parameters cell, with their defaults."""
+    try:
+        cells = nbformat.read(path, as_version=4).cells
+    except FileNotFoundError:
+        raise HatelibError(
+            f"notebooks/{path.name} is missing. Restore it with `git checkout notebooks/{path.name}` "
+            "or `hatelib init .`."
+        ) from None
+    code = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
+    assignments = [node for node in ast.parse(code).body if isinstance(node, ast.Assign)]
+    return {ast.unparse(node.targets[0]): _literal(ast.unparse(node.value)) for node in assignments}
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _convert(name: str, text: str, default: Any) -> Any:
+    """A value from the command line, as the kind of thing that the parameter's default is."""
+    if isinstance(default, str):
+        return text
+    value = _literal(text)
+    if isinstance(default, list):
+        parts = value if isinstance(value, list | tuple) else text.strip("[]").split(",")
+        return [
+            _literal(each.strip()) if isinstance(each, str) else each
+            for each in parts
+            if each != ""
+        ]
+    kinds = {bool: (bool,), int: (int,), float: (int, float), dict: (dict,)}.get(type(default))
+    if kinds and type(value) not in kinds:
+        raise HatelibError(f"The parameter {name} takes a value like {default!r}, not {text!r}.")
+    return value
+
+
+def make_plan(
+    root: Path, names: Sequence[str], choices: Mapping[str, str], overrides: Mapping[str, str]
+) -> list[Job]:
+    """The jobs for some notebooks, or for all of them if none is named.
+
+    `choices` holds the profile and the data. Choosing data for one study alone leaves the other
+    out. `overrides` holds notebook parameters and profile settings, and sends the output to a
+    variant so that the committed notebooks always show the defaults.
+    """
+    chosen = {
+        name: value for name, value in {**choices, **overrides}.items() if name in CHOICES and value
+    }
+    overrides = {name: value for name, value in overrides.items() if name not in CHOICES}
+    if overrides:
+        chosen.setdefault("variant", "custom")
+    for data, file in _DATA.values():
+        if file in chosen:
+            chosen[file] = str(Path(chosen[file]).expanduser().resolve())
+            chosen.setdefault(data, "own")
+    studies = [study for study, (data, _) in _DATA.items() if data in chosen] or list(_DATA)
+    everything = [name for name, (study, _) in NOTEBOOKS.items() if study in (*studies, "both")]
+    asked = [_resolve(name) for name in names] or everything
+    paths = {
+        name: root / "notebooks" / f"{name}.ipynb"
+        for name in NOTEBOOKS
+        if name in _with_upstream(asked)
+    }
+    defaults = {name: declared(path) for name, path in paths.items()}
+
+    known = sorted({*SETTING_NAMES, *(name for each in defaults.values() for name in each)})
+    for name in overrides.keys() - set(known):
+        close = difflib.get_close_matches(name, known, 1)
+        hint = f"Did you mean {close[0]}?" if close else f"The parameters are {', '.join(known)}."
+        raise HatelibError(f"Unknown parameter {name!r}. {hint}")
+    settings = {name: _literal(text) for name, text in overrides.items() if name in SETTING_NAMES}
+
+    jobs = []
+    for name, path in paths.items():
+        given = {
+            key: text for key, text in {**chosen, **overrides}.items() if key in defaults[name]
+        }
+        parameters = {key: _convert(key, text, defaults[name][key]) for key, text in given.items()}
+        if settings:
+            parameters["settings"] = settings
+        study = NOTEBOOKS[name][0]
+        home = studies[0] if study == "both" else study
+        workspace = Workspace(
+            chosen.get("profile", "standard"),
+            chosen.get(_DATA[home][0], ""),
+            chosen.get("variant", ""),
+            parameters.get("settings"),
+            study=home,
+        )
+        jobs.append(Job(path, study, parameters, workspace, name in asked))
+    return jobs

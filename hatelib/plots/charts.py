@@ -1,0 +1,234 @@
+"""Charts of tidy tables that have a `value` column, and perhaps `low` and `high`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from hatelib.plots.theme import GREY, MARKERS, colours, panels, themed, words
+
+
+def _levels(table: pd.DataFrame, column: str | None) -> list[Any]:
+    return list(table[column].unique()) if column else [None]
+
+
+def _where(table: pd.DataFrame, column: str | None, level: Any) -> pd.DataFrame:
+    return table[table[column] == level] if column else table
+
+
+def _series(
+    table: pd.DataFrame, whole: pd.DataFrame, hue: str | None
+) -> Iterator[tuple[int, pd.DataFrame, dict[str, Any]]]:
+    """Each hue's rows, with the colour, marker and label that it has in every panel."""
+    palette = colours(_levels(whole, hue)) if hue else {None: GREY}
+    for at, (level, colour) in enumerate(palette.items()):
+        rows = _where(table, hue, level)
+        if len(rows):
+            label = words(level) if hue else None
+            yield at, rows, {"color": colour, "marker": MARKERS[at % len(MARKERS)], "label": label}
+
+
+def _errors(rows: pd.DataFrame, prefix: str = "") -> np.ndarray | None:
+    if f"{prefix}low" not in rows:
+        return None
+    value, low, high = (rows[prefix + name].to_numpy(float) for name in ("value", "low", "high"))
+    return np.asarray(np.clip([value - low, high - value], 0, None))
+
+
+def _legend(figure: Figure, columns: int = 4) -> None:
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=min(columns, len(entries))
+        )
+
+
+def _as_percent(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6):g}".replace("-", "−"))
+
+
+@themed
+def intervals(
+    table: pd.DataFrame,
+    *,
+    y: str,
+    title: str,
+    hue: str | None = None,
+    column: str | None = None,
+    row: str | None = None,
+    xlabel: str = "% (95% interval)",
+    line: float | None = None,
+) -> Figure:
+    """A dot and its interval for each `y` and `hue`, in panels by `column` and `row`."""
+    columns, rows, hues = (_levels(table, each) for each in (column, row, hue))
+    heights = [_where(table, row, level)[y].nunique() + 0.5 for level in rows]
+    size = (min(11, 4 + 2.3 * len(columns)), 1.5 + sum(heights) * (0.17 + 0.1 * len(hues)))
+    figure, grid = panels(
+        title, len(rows), len(columns), size, sharex="col", sharey="row", height_ratios=heights
+    )
+    for down, across in np.ndindex(grid.shape):
+        axes, band = grid[down, across], _where(table, row, rows[down])
+        places = {name: at for at, name in enumerate(_levels(band, y))}
+        for at, points, style in _series(_where(band, column, columns[across]), table, hue):
+            offset = (at - (len(hues) - 1) / 2) * min(0.25, 0.7 / len(hues))
+            axes.errorbar(
+                points["value"],
+                points[y].map(places) + offset,
+                xerr=_errors(points),
+                ls="",
+                ms=4.5,
+                **style,
+            )
+        if line is not None:
+            axes.axvline(line, color="black", linewidth=0.8, zorder=1)
+        axes.set_yticks(range(len(places)), [words(name, 45) for name in places])
+        axes.set_ylim(len(places) - 0.5, -0.5)
+        axes.grid(axis="y", visible=False)
+        for stripe in range(0, len(places), 2):
+            axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f5f5f5", zorder=0)
+        _as_percent(axes.xaxis)
+        axes.set_title(words(columns[across], 26) if column and down == 0 else "")
+        axes.set_ylabel(words(rows[down], 14) if row and across == 0 else "", fontweight="bold")
+        axes.set_xlabel(xlabel if down == len(rows) - 1 else "")
+    _legend(figure)
+    return figure
+
+
+@themed
+def curves(
+    table: pd.DataFrame,
+    *,
+    x: str,
+    title: str,
+    hue: str | None = None,
+    column: str | None = None,
+    xlabel: str = "",
+    ylabel: str = "%",
+    log: bool = False,
+    mark: float | None = None,
+    percent: bool = True,
+) -> Figure:
+    """A line along `x` for each `hue`, with its interval as a band, in panels by `column`."""
+    columns = _levels(table, column)
+    figure, grid = panels(title, 1, len(columns), (min(11, 3.5 + 2.9 * len(columns)), 3.7))
+    for axes, level in zip(grid[0], columns, strict=True):
+        for _, points, style in _series(_where(table, column, level), table, hue):
+            points = points.sort_values(x, kind="stable")
+            axes.plot(
+                points[x], points["value"], ms=4, markevery=max(1, len(points) // 14), **style
+            )
+            if "low" in points:
+                axes.fill_between(
+                    points[x], points["low"], points["high"], color=style["color"], alpha=0.15, lw=0
+                )
+        if mark is not None:
+            axes.axvline(mark, color="black", linestyle=":", linewidth=1)
+        if log:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+            axes.xaxis.set_minor_formatter(lambda *_: "")
+        elif pd.api.types.is_integer_dtype(table[x]):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if percent:
+            _as_percent(axes.yaxis)
+        axes.set(title=words(level, 36) if column else "", xlabel=xlabel or words(x), ylabel=ylabel)
+    _legend(figure)
+    return figure
+
+
+@themed
+def bars(table: pd.DataFrame, *, y: str, column: str, hue: str, title: str, xlabel: str) -> Figure:
+    """Horizontal bars of shares, in a panel for each `column`."""
+    columns, hues = _levels(table, column), _levels(table, hue)
+    across = min(3, len(columns))
+    down = -(-len(columns) // across)
+    figure, grid = panels(title, down, across, (11, 1 + 2.3 * down))
+    for axes, level in zip(grid.flat, columns, strict=False):
+        part = _where(table, column, level)
+        places = {name: at for at, name in enumerate(_levels(part, y))}
+        for at, rows, style in _series(part, table, hue):
+            offset = (at - (len(hues) - 1) / 2) * 0.8 / len(hues)
+            axes.barh(
+                rows[y].map(places) + offset,
+                rows["value"],
+                0.8 / len(hues),
+                color=style["color"],
+                label=style["label"],
+                lw=0,
+            )
+        axes.set_yticks(range(len(places)), [words(name, 24) for name in places], fontsize=8)
+        axes.set(title=words(level), xlabel=xlabel, ylim=(len(places) - 0.5, -0.5))
+        axes.grid(axis="y", visible=False)
+        _as_percent(axes.xaxis)
+    for unused in grid.flat[len(columns) :]:
+        unused.remove()
+    _legend(figure)
+    return figure
+
+
+def _label_axes(axes: Axes, xlabel: str, ylabel: str) -> None:
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    _as_percent(axes.xaxis)
+    _as_percent(axes.yaxis)
+
+
+@themed
+def scatter(
+    table: pd.DataFrame,
+    *,
+    hue: str,
+    title: str,
+    column: str,
+    row: str,
+    lines: Mapping[str, pd.DataFrame] | None = None,
+) -> Figure:
+    """Points at (`x_value`, `value`), with any intervals. `column` and `row` name the two axes.
+
+    `lines` holds tables of the same shape to draw as lines behind the points.
+    """
+    columns, rows = _levels(table, column), _levels(table, row)
+    size = (2 + 4.3 * len(columns), 1.6 + 3.2 * len(rows))
+    figure, grid = panels(title, len(rows), len(columns), size, sharex="col", sharey="row")
+    for down, across in np.ndindex(grid.shape):
+        axes = grid[down, across]
+        part, *traces = (
+            _where(_where(each, row, rows[down]), column, columns[across])
+            for each in (table, *(lines or {}).values())
+        )
+        for name, trace in zip(lines or {}, traces, strict=True):
+            axes.plot(trace["x_value"], trace["value"], color="black", ls="--", lw=1, label=name)
+        for _, points, style in _series(part, table, hue):
+            place = points["x_value"], points["value"]
+            axes.errorbar(
+                *place,
+                _errors(points),
+                _errors(points, "x_"),
+                ls="",
+                color=style["color"],
+                alpha=0.35,
+                lw=1,
+            )
+            axes.plot(
+                *place,
+                ls="",
+                ms=7 if len(points) < 50 else 3,
+                alpha=1 if len(points) < 50 else 0.4,
+                zorder=3,
+                **style,
+            )
+        _label_axes(
+            axes,
+            columns[across] if down == len(rows) - 1 else "",
+            rows[down] if across == 0 else "",
+        )
+    _legend(figure)
+    return figure

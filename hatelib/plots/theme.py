@@ -1,0 +1,93 @@
+"""One look for every figure, and one colour and one wording for each name."""
+
+import functools
+import itertools
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable
+from typing import IO, Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib.figure import Figure
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+ORANGE, BLUE, GREEN, PINK, RED, SKY, GREY = (
+    "#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#555555",
+)  # fmt: skip
+_COLOURS = {
+    "AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black",
+    "baseline": GREY, "xia": GREEN, "beutel": PINK, "tfidf": SKY,
+    "adversary": RED, "probe": SKY,
+}  # fmt: skip
+MARKERS = "osD^vP<>Xph*"
+_WORDS = {
+    "biased": "case 1", "matched": "case 2", "xia": "Xia", "beutel": "Beutel", "tfidf": "TF-IDF",
+    "accuracy": "Accuracy", "macro_f1": "Macro-F1", "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall", "toxic_fpr": "Benign texts flagged (toxic FPR)",
+    "toxic_recall": "Toxic texts flagged (recall)", "toxic_precision": "Flags that are right",
+    "parity_gap": "Parity gap", "equality_gap_toxic": "Equality gap, toxic",
+    "equality_gap_benign": "Equality gap, benign", "gap_sum": "Sum of absolute gaps",
+    "probe_auc": "Fresh probe's AUC", "fpr_aae": "AAE", "fpr_wae": "WAE",
+}  # fmt: skip
+_STYLE: Any = {
+    **sns.axes_style("whitegrid"),
+    "font.family": "DejaVu Sans",
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "text.parse_math": False,  # A dollar sign in a user's label is a dollar sign.
+}
+
+
+def themed(draw: Callable[P, R]) -> Callable[P, R]:
+    """Apply the theme while `draw` runs, and leave matplotlib's own settings as they were."""
+
+    @functools.wraps(draw)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return wrapped
+
+
+def words(name: object, width: int = 60) -> str:
+    """How a column's value reads in a figure."""
+    return textwrap.fill(_WORDS.get(str(name), str(name).replace("_", " "))[:120], width)
+
+
+def colours(names: Iterable[Any]) -> dict[Any, str]:
+    """Each name's own colour if it has one, and otherwise one that is not in use."""
+    listed = list(names)
+    taken = {_COLOURS.get(name) for name in listed}
+    palette = (ORANGE, BLUE, GREEN, PINK, RED, SKY, "black", "#999999")
+    spare = itertools.cycle([each for each in palette if each not in taken] or palette)
+    return {name: _COLOURS.get(name) or next(spare) for name in listed}
+
+
+def panels(
+    title: str, rows: int, columns: int, size: tuple[float, float], **sharing: Any
+) -> tuple[Figure, np.ndarray]:
+    """A titled figure with a grid of axes."""
+    figure = Figure(figsize=size, layout="constrained")
+    figure.suptitle(textwrap.fill(title, int(size[0] * 10)), fontweight="bold", fontsize=11)
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+@themed
+def render(figure: Figure, file: IO[bytes], caption: str) -> None:
+    """Write a PNG, with a line under it that says what made it."""
+    note = figure.text(1, 0, caption, ha="right", va="top", fontsize=8, color="#666666")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(
+            file, format="png", dpi=120, bbox_inches="tight", metadata={"Software": None}
+        )
+    note.remove()
