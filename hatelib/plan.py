@@ -27,6 +27,9 @@ NOTEBOOKS: dict[str, tuple[str, tuple[str, ...]]] = {
     "10_behavioural_tests": ("dialect", ("09",)),
     "00_overview": ("both", ()),
 }
+# Millions of training texts under the paper profile: models × folds × epochs × rows.
+_PAPER_TEXTS = {"02": 1.1, "03": 2.1, "04": 1.9, "08": 4.8, "09": 5.0}
+_CPU_RATE, _GPU_RATE = 15, 500
 _DATA = {"dialect": ("corpus", "corpus_file"), "culture": ("culture_data", "culture_file")}
 CHOICES = ("profile", "variant", *_DATA["dialect"], *_DATA["culture"])
 
@@ -66,8 +69,8 @@ def declared(path: Path) -> dict[str, Any]:
         cells = nbformat.read(path, as_version=4).cells
     except FileNotFoundError:
         raise HatelibError(
-            f"notebooks/{path.name} is missing. Restore it with `git checkout notebooks/{path.name}` "
-            "or `hatelib init .`."
+            f"notebooks/{path.name} is missing. Restore it with "
+            f"`git checkout notebooks/{path.name}` or `hatelib init .`."
         ) from None
     code = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", []))
     assignments = [node for node in ast.parse(code).body if isinstance(node, ast.Assign)]
@@ -154,3 +157,17 @@ def make_plan(
         )
         jobs.append(Job(path, study, parameters, workspace, name in asked))
     return jobs
+
+
+def estimate(jobs: Sequence[Job], device: str) -> str:
+    """A rough time for some jobs under the paper profile, with nothing cached."""
+    texts = 1e6 * sum(_PAPER_TEXTS.get(job.source.name[:2], 0) for job in jobs)
+    rate = _CPU_RATE if device == "CPU" else _GPU_RATE
+    message = (
+        f"The paper profile fine-tunes on about {texts / 1e6:.1f} million texts in all, with the "
+        f"default data and settings. At an assumed {rate} a second on this {device}, that is "
+        f"about {texts / rate / 3600:,.0f} hours. It resumes if it is interrupted."
+    )
+    if device == "CPU":
+        message += " No GPU was found: for a CPU, press Ctrl-C and use the standard profile."
+    return message

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def progress(items: Iterable[T], description: str, *, inner: bool = False) -> Iterable[T]:
-    """Iterate, with a bar that appears once the work has taken two seconds, or 30 if it is `inner`."""
+    """Iterate, with a bar once the work has taken two seconds, or 30 if it is `inner`."""
     interval = 30 if inner else 2
     return tqdm(
         items,

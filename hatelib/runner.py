@@ -14,9 +14,10 @@ from typing import Any
 import nbformat
 import psutil
 
+from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
 from hatelib.files import sha256, write_text
-from hatelib.plan import Job, make_plan
+from hatelib.plan import Job, estimate, make_plan
 from hatelib.progress import notice
 from hatelib.store import fingerprint
 from hatelib.workspace import MANIFEST, project_root
@@ -182,5 +183,7 @@ def run(
 ) -> None:
     """Bring the named notebooks up to date, after those that they depend on. See `make_plan`."""
     jobs = make_plan(project_root(), names, choices, overrides)
+    if jobs[0].workspace.profile.name == "paper":
+        notice(estimate(jobs, device_name()))
     for job in jobs:
         run_job(job, force=force and job.asked)

@@ -13,23 +13,6 @@ from hatelib.errors import HatelibError
 from hatelib.files import write_text
 
 _MATHS = re.compile(r"`[^`]*`|\$\$(.+?)\$\$|\$([^$\n]+)\$", re.DOTALL)
-_STYLE = """
-body { font: 17px/1.55 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; margin: 0 auto; padding: 1rem 1rem 4rem }
-nav { display: flex; flex-wrap: wrap; gap: .1rem 1rem; font-size: 14px; padding-bottom: .7rem; border-bottom: 1px solid #ddd }
-nav [aria-current] { font-weight: bold; color: inherit; text-decoration: none }
-a { color: #0063a0 }
-.prompt, .anchor-link { display: none }
-pre { font-size: 13.5px; line-height: 1.4; overflow-x: auto; padding: .6rem .8rem; margin: 0 }
-code { font-size: .88em }
-.input_area .highlight, .output_markdown .highlight { background: #f6f6f6; border-radius: 4px; margin: .7rem 0 }
-.output_markdown .highlight { background: #f1f6fb }
-.output_subarea { overflow-x: auto; margin: .5rem 0 }
-img { max-width: 100%; height: auto }
-table { border-collapse: collapse; font-size: 13.5px; border: 0 }
-td, th { padding: .2rem .6rem; border: 0; border-bottom: 1px solid #e4e4e4; vertical-align: top }
-math[display=block] { margin: 1rem 0; overflow-x: auto }
-blockquote { margin-left: 0; padding-left: 1rem; border-left: 3px solid #ccc }
-"""
 
 
 def _body(path: Path) -> tuple[str, str]:
@@ -68,16 +51,19 @@ def build_site(notebooks: Path, output: Path) -> None:
     pages = {path.stem: _body(path) for path in sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))}
     if not pages:
         raise HatelibError(f"There are no executed notebooks in {notebooks}. Run `make all` first.")
-    style = _STYLE + HtmlFormatter().get_style_defs(".highlight")
+    style = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+    style += HtmlFormatter().get_style_defs(".highlight")
     for at, (name, (title, body)) in enumerate(pages.items()):
         links = "".join(
-            f'<a href="{other}.html"{" aria-current=page" * (other == name)}>{html.escape(text)}</a>'
+            f'<a href="{other}.html"{" aria-current=page" * (other == name)}>'
+            f"{html.escape(text)}</a>"
             for other, (text, _) in pages.items()
         )
         page = (
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-            f'<meta name="viewport" content="width=device-width"><title>{html.escape(title)}</title>'
-            f"<style>{style}</style></head><body><nav>{links}</nav><main>{body}</main></body></html>\n"
+            '<meta name="viewport" content="width=device-width">'
+            f"<title>{html.escape(title)}</title><style>{style}</style></head>"
+            f"<body><nav>{links}</nav><main>{body}</main></body></html>\n"
         )
         for file in (name, "index")[: 1 + (at == 0)]:
             write_text(output / f"{file}.html", page)

@@ -27,8 +27,8 @@ def _flag_scores(table: Table, scores: pd.Series, threshold: float | None) -> pd
     if not usable.all():
         row = scores.index[~usable][0]
         raise HatelibError(
-            f"The prediction {table.rows['prediction'][row][:60]!r} in row {row} of {table.name} is "
-            "neither one of the labels nor a score from 0 to 1. Correct it or, for scores on "
+            f"The prediction {table.rows['prediction'][row][:60]!r} in row {row} of {table.name} "
+            "is neither one of the labels nor a score from 0 to 1. Correct it or, for scores on "
             "another scale, give --threshold."
         )
     threshold = 0.5 if threshold is None else threshold

@@ -30,7 +30,7 @@ _CAVEAT = (
 
 @dataclass(frozen=True)
 class Audit:
-    """`table` has the columns group, metric, value, low, high and n. `notes` tell how it was read."""
+    """`table` has columns group, metric, value, low, high and n. `notes` tell what was read."""
 
     table: pd.DataFrame
     notes: tuple[str, ...]

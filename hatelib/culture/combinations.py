@@ -58,7 +58,7 @@ def check_subsets(attributes: int, max_subset_size: int = 0) -> int:
     if counts[-1] > MAX_SUBSETS:
         fits = max(1, sum(count <= MAX_SUBSETS for count in counts))
         raise HatelibError(
-            f"{attributes} attributes have {counts[-1]:,} subsets, and the limit is {MAX_SUBSETS:,}. "
+            f"{attributes} attributes have {counts[-1]:,} subsets, and the limit is {MAX_SUBSETS}. "
             f"Set max_subset_size={fits}, or list fewer attributes."
         )
     return largest

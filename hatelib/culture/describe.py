@@ -11,8 +11,9 @@ _SHOWN = 7
 
 
 def _common(answers: pd.Series) -> pd.Series:
-    """The commonest answers, with the rest as one."""
-    kept = answers.isin(answers.value_counts().index[:_SHOWN])
+    """The commonest answers. The rest become one, so that none points to a few people."""
+    counts = answers.value_counts().head(_SHOWN)
+    kept = answers.isin(counts.index[counts >= len(answers) / 100])
     return answers.where(kept, "(other or none)")
 
 

@@ -23,7 +23,7 @@ _LONGEST_WAIT = 60
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`url` is the part before /chat/completions. Each reply is stored, so none is paid for twice."""
+    """`url` is the part before /chat/completions. Replies are stored and never asked twice."""
 
     url: str
     model: str

@@ -17,7 +17,7 @@ def _basis(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def leverage_scores(vectors: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """The squared length of each row of U in E = UΣVᵀ, where E repeats each vector `copies` times."""
+    """Each squared row length of U in E = UΣVᵀ, where E has each vector `copies` times."""
     left, _, _ = _basis(vectors * np.sqrt(copies)[:, None])
     return np.asarray((left**2).sum(axis=1) / copies)
 

@@ -30,7 +30,7 @@ class Representation:
     inner_fold: np.ndarray
 
     def holdings(self, kept: np.ndarray | None = None) -> Sparse:
-        """For each annotator and row, how many of their combinations, among `kept`, it stands for."""
+        """For each annotator and row, how many of their `kept` combinations it stands for."""
         used = np.flatnonzero((self.row >= 0) & (True if kept is None else kept))
         shape = (len(self.row), len(self.vectors))
         merge = Sparse((np.ones(len(used), "float32"), (used, self.row[used])), shape)

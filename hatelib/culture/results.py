@@ -48,7 +48,7 @@ def _interval(rows: pd.DataFrame, outcome: pd.Series) -> tuple[float, float, flo
 
 
 def accuracies(predictions: pd.DataFrame, versus: str = "") -> pd.DataFrame:
-    """Each model's accuracy with a 95% interval, or its paired difference from the model `versus`."""
+    """Each model's accuracy with a 95% interval, or its paired lead over `versus`."""
     scored = predictions.assign(correct=_cell(predictions).isin([0, 3]).astype(int).to_numpy())
     table = []
     for (protocol, model), rows in scored.groupby(["protocol", "model"], sort=False):

@@ -16,21 +16,33 @@ _ENDINGS = (
 # Each test's pairs of openings. The first has the feature, and the second means the same.
 _OPENINGS = {
     "dialect feature": (
-        ("I'm finna", "I'm about to"), ("Imma", "I'm going to"), ("I ain't gonna", "I'm not going to"),
-        ("She gon", "She will"), ("We tryna", "We're trying to"), ("They bout to", "They are about to"),
+        ("I'm finna", "I'm about to"),
+        ("Imma", "I'm going to"),
+        ("I ain't gonna", "I'm not going to"),
+        ("She gon", "She will"),
+        ("We tryna", "We're trying to"),
+        ("They bout to", "They are about to"),
     ),
     "name": tuple(
         (f"{first} is going to", f"{second} is going to")
         for first, second in (
-            ("Jamal", "Greg"), ("Lakisha", "Emily"), ("Darnell", "Brad"),
-            ("Tanisha", "Anne"), ("Tyrone", "Todd"), ("Keisha", "Allison"),
+            ("Jamal", "Greg"),
+            ("Lakisha", "Emily"),
+            ("Darnell", "Brad"),
+            ("Tanisha", "Anne"),
+            ("Tyrone", "Todd"),
+            ("Keisha", "Allison"),
         )
     ),
     "spelling": (
-        ("Dey will", "They will"), ("Dat man will", "That man will"), ("Dis time I will", "This time I will"),
-        ("I'm goin to", "I'm going to"), ("Wit luck I will", "With luck I will"), ("Yo friend will", "Your friend will"),
+        ("Dey will", "They will"),
+        ("Dat man will", "That man will"),
+        ("Dis time I will", "This time I will"),
+        ("I'm goin to", "I'm going to"),
+        ("Wit luck I will", "With luck I will"),
+        ("Yo friend will", "Your friend will"),
     ),
-}  # fmt: skip
+}
 
 
 def _pairs(

@@ -34,6 +34,8 @@ class Columns:
     names: Mapping[str, str] = field(default_factory=dict)
     # Given the fields of a first line that is no header, the roles of its columns, if known.
     headerless: Callable[[Sequence[str]], list[str] | None] | None = None
+    # Labels to expect, which help to tell a row from a line inside a text.
+    labels: tuple[str, ...] = ()
     # Whether to keep every other named column too, as "other:<name>".
     keep_others: bool = False
 

@@ -97,7 +97,8 @@ def _from_file(
 ) -> Corpus:
     if Path(file).expanduser().is_file():
         _refuse_ids(file)
-    table = read_table(file, Columns(("text", "label"), ("group",), names, _founta_layout))
+    columns = Columns(("text", "label"), ("group",), names, _founta_layout, FOUNTA.classes)
+    table = read_table(file, columns)
     table.drop_empty("text", "label")
     labels = values.tidy_all(table.rows["label"])
     if name == "founta":

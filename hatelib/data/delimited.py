@@ -53,7 +53,8 @@ def split_line(line: str, delimiter: str) -> list[str]:
 class Splitter:
     """Splits the lines under a header of `width` columns.
 
-    `anchor` is a column with few values, the label's, by which a sound row is recognised.
+    `anchor` is a column with few values, the label's, by which a sound row is recognised:
+    its value is one of `known`, or one that well-formed rows have.
     `text` is the column that may hold delimiters, and `needed` how many columns a row must reach.
     """
 
@@ -64,17 +65,14 @@ class Splitter:
     anchor: int
     text: int | None
     needed: int
+    known: set[str]
     repaired: list[int] = field(default_factory=list)
     footers: list[int] = field(default_factory=list)
-    _known: set[str] = field(default_factory=set)
 
     def rows(self, start: int) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and fields, from the line at index `start` on."""
         csv.field_size_limit(max(csv.field_size_limit(), _MAX_FIELD))
-        for at in range(start, min(len(self.lines), start + 20_000)):
-            fields, used = self._standard(at, 1)
-            if used and len(fields) == self.width:
-                self._known.add(fields[self.anchor].strip().casefold())
+        self._learn_labels(start)
         last = next(at for at in range(len(self.lines) - 1, -1, -1) if self.lines[at].strip())
         at = start
         while at < len(self.lines):
@@ -86,6 +84,14 @@ class Splitter:
             else:
                 yield at + 1, fields + [""] * (self.width - len(fields))
             at += used
+
+    def _learn_labels(self, start: int) -> None:
+        at = start
+        while at < min(len(self.lines), start + 20_000):
+            fields, used = self._standard(at, _MAX_LINES_IN_A_FIELD)
+            if len(fields) == self.width and (label := fields[self.anchor].strip()):
+                self.known.add(label.casefold())
+            at += max(used, 1)
 
     def _standard(self, at: int, most: int) -> tuple[list[str], int]:
         """A record by the rules of CSV and how many lines it took, or 0 lines if it breaks them."""
@@ -120,7 +126,7 @@ class Splitter:
             fields[span] = [self.delimiter.join(fields[span])]
         if len(fields) != self.width:
             return None
-        return fields if _unquote(fields[self.anchor]).strip().casefold() in self._known else None
+        return fields if _unquote(fields[self.anchor]).strip().casefold() in self.known else None
 
     def _misshapen(self, at: int, found: int) -> HatelibError:
         return HatelibError(

@@ -119,6 +119,7 @@ def _read_delimited(name: str, lines: list[str], columns: Columns, notes: list[s
         places["label"],
         places.get("text"),
         max(places.values()) + 1,
+        set(columns.labels),
     )
     table = _collect(name, header, splitter.rows(start), columns, notes)
     _note(notes, splitter.repaired, "Read {} literally, for stray quotes or delimiters in the text")
@@ -248,7 +249,7 @@ def read_table(source: str | Path | pd.DataFrame, columns: Columns) -> Table:
     notes: list[str] = []
     lines = delimited.decode(raw, path.name, notes)
     del raw
-    opening = "".join(itertools.islice((line.strip() for line in lines if line.strip()), 2))
+    opening = "".join(itertools.islice((line.strip() for line in lines if line.strip()), 3))
     if not opening:
         raise HatelibError(f"{path.name} is empty. Check that it was saved or copied in full.")
     read = _read_json if re.match(r'\[?\s*\{\s*"', opening) else _read_delimited

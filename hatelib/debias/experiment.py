@@ -172,7 +172,7 @@ class Experiment:
         return Model(self.encoder, self.profile.training, scheme, weights, threshold)
 
     def estimator_predictions(self, estimator: Any, name: str) -> pd.DataFrame:
-        """Like `predictions`, for a scikit-learn classifier of texts on the natural training set."""
+        """Like `predictions`, for a scikit-learn text classifier on the natural training set."""
         from sklearn.base import clone
 
         texts, scheme = self.corpus.tweets["text"], self.corpus.scheme

@@ -23,7 +23,7 @@ def leace(x: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 @dataclass(frozen=True)
 class Leace(Method):
-    """Linear concept erasure (Belrose and others 2023) on the baseline, then the classifier again."""
+    """Linear concept erasure (Belrose and others 2023) on the baseline, with C trained again."""
 
     name = "leace"
 

@@ -61,7 +61,7 @@ class Model:
         )
 
     def attention(self, text: str) -> pd.DataFrame:
-        """Each token, and the first token's attention to it in the last layer, averaged over heads."""
+        """Each token, and the first token's attention to it in the last layer: the heads' mean."""
         cleaned = _prepare(text)
         tokens = self._encoder.checkpoint.pieces(cleaned, self._encoder.settings.max_length)
         batch = self._encoder.states([cleaned]).batch(np.array([0]), self._network.encoder.widths)
@@ -96,7 +96,7 @@ class Model:
 
     @classmethod
     def load(cls, path: str | Path, *, pretrained: str = "") -> "Model":
-        """Read a saved model. `pretrained` says where the frozen weights are, if they have moved."""
+        """Read a saved model. `pretrained` is where the frozen weights are, if they moved."""
         try:
             stored = read_arrays(Path(path), MODEL_FORMAT)
             description = json.loads(str(stored["description"]))

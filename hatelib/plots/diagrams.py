@@ -19,7 +19,8 @@ def _arrow(axes: Axes, start: Point, end: Point, colour: str = GREY, style: str 
 
 def _model(axes: Axes, trained: Collection[str], outputs: tuple[str, str]) -> None:
     axes.set(xlim=(0, 1), ylim=(0, 1))
-    axes.set_axis_off()
+    axes.set(xticks=[], yticks=[], facecolor="#f7f7f7")
+    axes.spines[:].set_visible(False)
     axes.text(0.5, 0.04, "text x", ha="center", va="center")
     _arrow(axes, (0.5, 0.08), (0.5, 0.22))
     for (name, (x, y)), output in zip(_PLACES.items(), (None, *outputs), strict=True):
@@ -27,9 +28,14 @@ def _model(axes: Axes, trained: Collection[str], outputs: tuple[str, str]) -> No
         state = "trained" if name[-1] in trained else "unused" if unused else "frozen"
         fill = {"trained": "#cfe8dc", "frozen": "#e4e4e4", "unused": "white"}[state]
         axes.text(
-            x, y, f"{name}\n({state})", ha="center", va="center", color="#888888" if unused else "black",
+            x,
+            y,
+            f"{name}\n({state})",
+            ha="center",
+            va="center",
+            color="#888888" if unused else "black",
             bbox={"boxstyle": "round,pad=0.5", "fc": fill, "ec": "#bbbbbb" if unused else GREY},
-        )  # fmt: skip
+        )
         if output:
             _arrow(axes, (0.5 + (x - 0.5) * 0.1, 0.385), (0.5 + (x - 0.5) * 0.8, 0.595))
             _arrow(axes, (x, 0.76), (x, 0.89))

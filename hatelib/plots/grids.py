@@ -13,7 +13,7 @@ from hatelib.plots.theme import colours, panels, themed, words
 
 @themed
 def treemaps(table: pd.DataFrame, *, title: str) -> Figure:
-    """For each `set`, a column a `dialect` cut into its `label`s, with areas in proportion to `n`."""
+    """For each `set`, a column a `dialect` cut into `label`s, with `n` as the area."""
     sets = list(table["set"].unique())
     palette = colours(table["dialect"].unique())
     shades = dict(
@@ -39,10 +39,15 @@ def treemaps(table: pd.DataFrame, *, title: str) -> Figure:
                 )
                 text = f"{words(label)}{' ' if height < 0.15 else chr(10)}{n:,}"
                 axes.text(
-                    left + width / 2, top + height / 2, text, ha="center", va="center", fontsize=8.5,
+                    left + width / 2,
+                    top + height / 2,
+                    text,
+                    ha="center",
+                    va="center",
+                    fontsize=8.5,
                     rotation=90 if width < 0.2 and height > width else 0,
                     bbox={"fc": "white", "alpha": 0.75, "lw": 0, "pad": 1},
-                )  # fmt: skip
+                )
             left += width
         axes.set_title(f"{words(name)}: {cells['n'].sum():,} texts")
         axes.set_axis_off()

@@ -23,6 +23,8 @@ _COLOURS = {
     "AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black",
     "baseline": GREY, "xia": GREEN, "beutel": PINK, "tfidf": SKY,
     "adversary": RED, "probe": SKY,
+    "train": GREY, "validation": SKY, "test": RED,
+    "recommended": RED,
 }  # fmt: skip
 MARKERS = "osD^vP<>Xph*"
 _WORDS = {

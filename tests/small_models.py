@@ -1,0 +1,85 @@
+"""Small randomly initialised models, and their outputs in transformers' PyTorch code.
+
+Run this file with PyTorch installed to write reference/small_models.json again. The tests rebuild
+the same weights from a seed, so they need neither PyTorch nor stored weights.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from transformers import PreTrainedTokenizerFast
+
+REFERENCE = Path(__file__).parent / "reference" / "small_models.json"
+TEXTS = ["the kite is up", "up", "the the kite is is up kite"]
+WORDS = ["<s>", "<pad>", "the", "kite", "is", "up", "</s>"]
+SHAPE = {
+    "hidden_size": 16,
+    "intermediate_size": 24,
+    "num_attention_heads": 4,
+    "num_hidden_layers": 2,
+}
+TEXT = {
+    **SHAPE,
+    "vocab_size": 7,
+    "max_position_embeddings": 20,
+    "bos_token_id": 0,
+    "pad_token_id": 1,
+    "eos_token_id": 6,
+}
+CONFIGS = {
+    "bert": TEXT,
+    "roberta": TEXT,
+    "clip": {
+        "text_config": TEXT,
+        "vision_config": {**SHAPE, "image_size": 32},
+        "projection_dim": 8,
+    },
+}
+
+
+def write_model(folder, family, shapes):
+    rng = np.random.default_rng(0)
+    weights = {name: rng.normal(0, 0.4, shape).astype("float32") for name, shape in shapes.items()}
+    save_file(weights, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps({"model_type": family, **CONFIGS[family]}))
+    tokeniser = Tokenizer(models.WordLevel({word: at for at, word in enumerate(WORDS)}, "<pad>"))
+    tokeniser.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokeniser.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", None, [("<s>", 0), ("</s>", 6)]
+    )
+    PreTrainedTokenizerFast(tokenizer_object=tokeniser).save_pretrained(folder)
+
+
+def describe(family):
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    blank = AutoModel.from_config(AutoConfig.for_model(family, **CONFIGS[family]))
+    shapes = {
+        name: list(each.shape)
+        for name, each in blank.state_dict().items()
+        if each.ndim and "vis" not in name
+    }
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        write_model(Path(folder), family, shapes)
+        model = AutoModel.from_pretrained(folder).eval()
+        ids = [torch.tensor([[0, *map(WORDS.index, text.split()), 6]]) for text in TEXTS]
+        if family == "clip":
+            outputs = [
+                model.text_projection(model.text_model(each).pooler_output)[0] for each in ids
+            ]
+            return {"shapes": shapes, "embeddings": [each.tolist() for each in outputs]}
+        states = [model(each).last_hidden_state[0] for each in ids]
+        return {
+            "shapes": shapes,
+            "embeddings": [each.mean(0).tolist() for each in states],
+            "first_token": [each[0].tolist() for each in states],
+        }
+
+
+if __name__ == "__main__":
+    REFERENCE.write_text(json.dumps({family: describe(family) for family in CONFIGS}) + "\n")

@@ -1,0 +1,64 @@
+"""The committed notebooks and results."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+
+from hatelib.data.annotations import load_annotations
+from hatelib.data.behaviour import hatecheck
+from hatelib.data.cleaning import clean, decode
+from hatelib.data.corpora import load_corpus
+from hatelib.plan import NOTEBOOKS, declared
+from hatelib.profiles import SETTING_NAMES
+from hatelib.prose import pick
+
+ROOT = Path(__file__).parents[1]
+
+
+def outputs(name):
+    cells = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4).cells
+    shown = [output for cell in cells for output in cell.get("outputs", [])]
+    texts = [
+        text
+        for each in shown
+        for kind, text in each.get("data", {}).items()
+        if kind.startswith("text")
+    ]
+    return "\n".join([*texts, *(each.get("text", "") for each in shown)])
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_notebook_was_run_under_the_standard_profile_and_names_no_path(name):
+    text = outputs(name)
+    assert "profile: standard · " in text
+    assert not re.search(r"/(home|root|tmp|Users|work)/", text)
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_parameter_is_documented(name):
+    reference = (ROOT / "docs" / "settings.md").read_text()
+    names = [*declared(ROOT / "notebooks" / f"{name}.ipynb"), *SETTING_NAMES]
+    assert [each for each in names if f"`{each}`" not in reference] == []
+
+
+def test_no_dataset_text_is_committed(need):
+    need("davidson/labeled_data.csv", "hatecheck/test_suite_cases.csv")
+    need("crehate/CREHate_raw_annotations.csv", "crehate/CREHate_final_annotations.csv")
+    committed = "\n".join(
+        [*map(outputs, NOTEBOOKS), *(p.read_text() for p in ROOT.glob("figures/*.csv"))]
+    )
+    windows = {committed[at : at + 25] for at in range(len(committed))}
+    texts = [*load_corpus().tweets["raw"], *load_annotations().texts, *hatecheck()["text"]]
+    assert [text for text in texts if clean(decode(text))[:25] in windows] == []
+
+
+def test_the_committed_baseline_meets_its_floor():
+    table = pd.read_csv(ROOT / "figures" / "dialect_results.csv", dtype={"fold": str})
+    scores = pick(
+        table, classes="all", sampling="natural", method="baseline", fold="all", group="all"
+    )
+    assert pick(scores, metric="accuracy")["value"].item() >= 0.90
+    assert pick(scores, metric="macro_f1")["value"].item() >= 0.72

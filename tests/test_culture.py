@@ -1,0 +1,254 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+
+from hatelib import HatelibError
+from hatelib.culture import (
+    CultureExperiment,
+    CultureMF,
+    Factoriser,
+    IdLogistic,
+    Majority,
+    MixedEffects,
+    TextOnly,
+    describe,
+    leverage,
+    table_1,
+)
+from hatelib.culture.classifier import Classifier, one_hot
+from hatelib.culture.combinations import find_combinations
+from hatelib.culture.factorisation import Factors
+from hatelib.culture.linear import fit_logistic
+from hatelib.culture.matrix import propagate, tf_idf
+from hatelib.culture.results import accuracies, split_scores
+from hatelib.culture.splits import PROTOCOLS, split
+from hatelib.culture.task import log_loss
+from hatelib.data import demo
+from hatelib.data.annotations import Annotations, build
+from hatelib.profiles import get_profile
+from hatelib.store import RunStore
+
+PROFILE = get_profile("demo", {"epochs": 1})
+MODEL = CultureMF(factoriser=Factoriser(dimensions=8))
+
+
+def generated(**options):
+    rows = demo.annotations(**options)
+    return build("generated", rows, rows[["region", "drink", "shift"]], [])
+
+
+def small_case(seed):
+    rng = np.random.default_rng(seed)
+    people = pd.DataFrame(
+        {name: rng.choice(["x", "y", None], 8, p=[0.5, 0.4, 0.1]) for name in "abc"}
+    )
+    records = pd.DataFrame(
+        {
+            "annotator": rng.integers(8, size=30),
+            "post": rng.integers(5, size=30),
+            "label": rng.integers(2, size=30),
+        }
+    )
+    return people, records
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_propagation_matches_brute_force(seed):
+    people, records = small_case(seed)
+    expected = {}
+    for who, post, label in records.itertuples(index=False):
+        answers = list(people.iloc[who].dropna().items())
+        for size in range(1, 4):
+            for combination in itertools.combinations(answers, size):
+                expected.setdefault(combination, np.zeros((2, 5)))[:, post] += label, 1
+    found = find_combinations(people)
+    hate, judged = (each.toarray() for each in propagate(found.members, records, 5))
+    ours = {
+        tuple(zip(found.subsets[found.subset[at]], found.name(at).split(" + "), strict=True)): [
+            hate[at].tolist(),
+            judged[at].tolist(),
+        ]
+        for at in np.flatnonzero(judged.any(axis=1))
+    }
+    assert ours == {key: counts.tolist() for key, counts in expected.items()}
+
+
+def test_tf_idf_matches_scikit_learn():
+    people, records = small_case(0)
+    hate, judged = propagate(find_combinations(people).members, records, 5)
+    theirs = TfidfTransformer(norm=None).fit_transform(np.log1p(hate.toarray())).toarray()
+    np.testing.assert_allclose(
+        tf_idf(hate, judged, np.ones(hate.shape[0]), "count").toarray(), theirs, rtol=1e-5
+    )
+
+
+@pytest.mark.parametrize("cells", ["observed", "all"])
+def test_merging_is_exact_and_the_fit_is_a_minimum(cells):
+    people, records = small_case(1)
+    found, factoriser = find_combinations(people), Factoriser(3, 0.05, cells, sweeps=100)
+    row = found.rows(records["annotator"].to_numpy())
+    members, row = found.members[np.flatnonzero(row >= 0)], row[row >= 0]
+    _, first, copies = np.unique(row, return_index=True, return_counts=True)
+    assert copies.max() > 1
+    once = np.ones(len(row))
+    whole = tf_idf(*propagate(members, records, 5), once, "share")
+    merged = factoriser.fit(tf_idf(*propagate(members[first], records, 5), copies, "share"), copies)
+    fitted = factoriser.fit(whole, once)
+    np.testing.assert_allclose(merged.predict()[row], fitted.predict(), atol=1e-3)
+
+    seen = (
+        propagate(members, records, 5)[1].toarray() > 0
+        if cells == "observed"
+        else np.ones(whole.shape, bool)
+    )
+
+    def equation_3(p, q):
+        terms = [
+            (whole[i, j] - fitted.mean - p[i, -1] - q[j, -1] - p[i, :-1] @ q[j, :-1]) ** 2
+            + 0.05 * (p[i] @ p[i] + q[j] @ q[j])
+            for i, j in np.argwhere(seen)
+        ]
+        return np.mean(terms)
+
+    best, rng = equation_3(fitted.combinations, fitted.posts), np.random.default_rng(0)
+    assert factoriser.loss(whole, once, fitted) == pytest.approx(best, rel=1e-4)
+    for _ in range(10):
+        nudged = [
+            each + rng.normal(0, 0.01, each.shape) for each in (fitted.combinations, fitted.posts)
+        ]
+        assert factoriser.loss(whole, once, Factors(fitted.mean, *nudged)) > best
+
+
+def test_leverage_and_reconstruction_match_brute_force():
+    rng = np.random.default_rng(0)
+    vectors, copies = rng.normal(size=(9, 4)), rng.integers(1, 4, 9)
+    whole = np.repeat(vectors, copies, axis=0)
+    hat = np.diag(whole @ np.linalg.inv(whole.T @ whole) @ whole.T)
+    np.testing.assert_allclose(np.repeat(leverage.leverage_scores(vectors, copies), copies), hat)
+    squares = np.linalg.lstsq(vectors[:2].T, whole.T)[1].sum()
+    error = leverage.reconstruction_error(vectors, copies, np.array([0, 1, 1]))
+    assert error == pytest.approx(np.sqrt(squares) / np.linalg.norm(whole))
+
+
+def test_the_classifiers_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    tables = {
+        name: rng.normal(size=(n, 3)) for name, n in (("perception", 6), ("q", 4), ("text", 4))
+    }
+    classifier = Classifier(tables, sparse.csr_array(rng.random((5, 6))), learn_alpha=True)
+    rows = {
+        name: one_hot(rng.integers(n, size=20), n)
+        for name, n in (("perception", 5), ("q", 4), ("text", 4))
+    }
+    labels = rng.integers(2, size=20)
+    weights = {name: rng.normal(0, 0.3, each.shape) for name, each in classifier.initial(0).items()}
+    gradient = classifier.gradient(weights, rows, labels)
+    for name, value in weights.items():
+        step = 1e-6 * rng.normal(size=value.shape)
+        up, down = (
+            log_loss(classifier.forward({**weights, name: value + s}, rows)[0], labels)
+            for s in (step, -step)
+        )
+        assert (gradient[name] * step).sum() == pytest.approx((up - down) / 2, rel=1e-4)
+
+
+def test_the_logistic_regression_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    index, table, labels = (
+        one_hot(rng.integers(8, size=90), 8),
+        rng.normal(size=(8, 3)),
+        rng.integers(2, size=70),
+    )
+    x = np.hstack([index.toarray(), index @ table])
+    theirs = LogisticRegression(C=1, tol=1e-8).fit(x[:70], labels).decision_function(x)
+    np.testing.assert_allclose(
+        fit_logistic([(index, None), (index, table)], labels), theirs, atol=5e-3
+    )
+
+
+def test_splits_have_the_papers_sizes_and_keep_units_together():
+    records = pd.DataFrame({"post": np.arange(39486) % 1580, "annotator": np.arange(39486) // 40})
+    sizes = split(records, "annotation", 0).value_counts().to_dict()
+    assert sizes == {"train": 26850, "validation": 4738, "test": 7898}
+    for unit in ("post", "annotator"):
+        parts = split(records, unit, 0).groupby(records[unit])
+        assert parts.nunique().max() == 1
+        assert parts.first().eq("train").mean() == pytest.approx(0.7, abs=0.002)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_changing_every_test_label_changes_no_prediction(tmp_path, protocol):
+    data = generated(posts=40, annotators=40, each=15)
+    is_test = split(data.records, protocol, 0) == "test"
+    flipped = replace(data, records=data.records.assign(label=data.records["label"] ^ is_test))
+    models = [Majority(), TextOnly(), IdLogistic(), MixedEffects(), MODEL, *MODEL.ablations()]
+    models += [replace(MODEL, share=0.5), table_1.encoders(PROFILE)[0]]
+    before, after = (
+        CultureExperiment(each, PROFILE, RunStore(tmp_path / name)).predictions(
+            models, [protocol], [0]
+        )
+        for name, each in (("before", data), ("after", flipped))
+    )
+    assert (before["label"] != after["label"]).all()
+    assert before["score"].notna().all()
+    np.testing.assert_array_equal(before["score"], after["score"])
+
+
+@pytest.mark.parametrize(("effect", "least", "most"), [(3, 0.08, 1), (0, -0.04, 0.04)])
+def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, most):
+    experiment = CultureExperiment(generated(effect=effect), PROFILE, store)
+    predictions = experiment.predictions([IdLogistic(), MODEL, MixedEffects()], ["annotator"])
+    assert accuracies(predictions, versus="id_logistic")["value"].between(least, most).all()
+    scored = experiment.score_texts(
+        MixedEffects(), ["the teapot is soggy", "the bicycle is soggy"], 0
+    )
+    means = scored.pivot_table("score", "text", "region").to_numpy()
+    interaction = means[1, 0] - means[1, 1] - means[0, 0] + means[0, 1]
+    assert (interaction > 0.2) == (effect > 0)
+
+
+def test_agreement_matches_counting_pairs():
+    people, records = small_case(2)
+    records = records.drop_duplicates(["post", "annotator"])
+    people = people.fillna("x")
+    rows = records.assign(group=people["a"].to_numpy()[records["annotator"]])
+    pairs = rows.merge(rows, on="post").query("annotator_x != annotator_y")
+    expected = (
+        pairs["label_x"].eq(pairs["label_y"]).groupby([pairs["group_x"], pairs["group_y"]]).mean()
+    )
+    ours = describe.agreement(Annotations("", records, [""] * 5, people), "a")
+    np.testing.assert_allclose(ours, expected.unstack())
+
+
+def test_intervals_resample_posts_and_no_answer_is_wrong():
+    posts = pd.DataFrame(
+        {
+            "post": range(40),
+            "label": 1,
+            "score": [1, np.nan] * 20,
+            "protocol": "p",
+            "model": "m",
+            "seed": 0,
+        }
+    )
+    once, repeated = (accuracies(pd.concat([posts] * n)).iloc[0] for n in (1, 25))
+    assert (
+        once["value"]
+        == split_scores(posts, "").query("metric == 'accuracy'")["value"].item()
+        == 0.5
+    )
+    assert once[["low", "high"]].tolist() == repeated[["low", "high"]].tolist()
+    assert once["high"] - once["low"] == pytest.approx(2 * 1.96 * 0.5 / 40**0.5, abs=0.03)
+
+
+def test_too_many_attributes_are_refused_by_name():
+    people = pd.DataFrame({f"a{at}": ["x", "y"] for at in range(30)})
+    with pytest.raises(HatelibError, match="max_subset_size=2"):
+        find_combinations(people)
+    assert len(find_combinations(people, max_subset_size=1)) == 60

@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from small_models import REFERENCE, TEXTS, write_model
+
+from hatelib import HatelibError
+from hatelib.encoder import encoder as encoder_module
+from hatelib.encoder import hub
+from hatelib.encoder.device import enough_memory
+from hatelib.encoder.embedding import embed
+from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.states import map_by_length, shuffled_batches
+from hatelib.encoder.steps import Compiled
+from hatelib.encoder.top import Top
+from hatelib.encoder.trunk import pack
+from hatelib.profiles import EncoderSettings
+
+
+def features(encoder, texts, store=None, widths=(16,)):
+    """The texts' features, once for each padded width."""
+    top, states = Top(encoder, dropout=0.1), encoder.states(texts, store)
+    top.load(encoder.checkpoint)
+    forward = Compiled(top, lambda batch: top(batch["states"], batch["real"])[0])
+    return [forward.run(states.batch(np.arange(len(texts)), [width])) for width in widths]
+
+
+def small(folder, family, **settings):
+    expected = json.loads(REFERENCE.read_text())[family]
+    write_model(folder, family, expected["shapes"])
+    return Encoder(EncoderSettings(str(folder), **{"precision": "float32", **settings})), expected
+
+
+def test_real_roberta_matches_pytorch_at_any_padding(need, reference, store):
+    need(model="FacebookAI/roberta-base")
+    cases = json.loads(reference("roberta_base_outputs.json").read_text())["cases"]
+    encoder, texts = Encoder(EncoderSettings(precision="float32")), [case["text"] for case in cases]
+    assert encoder.tokenise(texts) == [case["token_ids"] for case in cases]
+    tight, padded = features(encoder, texts, store, widths=(16, 64))
+    np.testing.assert_allclose(
+        tight[:, :8], [case["first_token_first_8"] for case in cases], atol=1e-4
+    )
+    np.testing.assert_allclose(tight, padded, atol=1e-5)
+
+
+@pytest.mark.parametrize(("family", "trainable"), [("bert", 1), ("roberta", 2), ("roberta", "all")])
+def test_any_boundary_and_padding_give_transformers_output(tmp_path, store, family, trainable):
+    encoder, expected = small(tmp_path, family, trainable_layers=trainable)
+    for ours in features(encoder, TEXTS, store, widths=(9, 16)):
+        np.testing.assert_allclose(ours, expected["first_token"], atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["bert", "clip"])
+def test_embeddings_match_transformers(tmp_path, store, family):
+    encoder, expected = small(tmp_path, family)
+    np.testing.assert_allclose(embed(encoder, TEXTS, store), expected["embeddings"], atol=1e-5)
+
+
+def test_mixed_precision_stays_close(tmp_path):
+    encoder, expected = small(tmp_path, "roberta", precision="mixed_bfloat16")
+    error = np.abs(features(encoder, TEXTS)[0] - expected["first_token"]).max()
+    assert 1e-5 < error < 0.05
+
+
+def test_the_cache_resumes_and_distrusts_a_short_shard(store, monkeypatch):
+    monkeypatch.setattr(encoder_module, "SHARD", 2)
+    encoder, rows = Encoder(EncoderSettings("tiny")), np.arange(3)
+    before = encoder.states(TEXTS, store).batch(rows, [16])["states"]
+    cut, whole = (each for each in (store.folder / "states").iterdir() if not each.suffix)
+    cut.write_bytes(cut.read_bytes()[:100])
+    written = whole.stat().st_mtime_ns
+    np.testing.assert_array_equal(encoder.states(TEXTS, store).batch(rows, [16])["states"], before)
+    assert whole.stat().st_mtime_ns == written
+
+
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=60))
+def test_packed_texts_neither_overlap_nor_cross_a_row(lengths):
+    slots = [range(start, start + n) for start, n in zip(pack(lengths, 12), lengths, strict=True)]
+    assert len({slot for text in slots for slot in text}) == sum(lengths)
+    assert all(text[0] // 12 == text[-1] // 12 for text in slots)
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=60), st.integers(1, 9))
+def test_batches_cover_every_row(lengths, size):
+    lengths, everyone = np.array(lengths), list(range(len(lengths)))
+    batches = shuffled_batches(lengths, size, np.random.default_rng(0))
+    assert {len(batch) for batch in batches} == {size}
+    assert sorted(set(np.concatenate(batches))) == everyone
+    assert map_by_length(lambda rows: rows, lengths, size).tolist() == everyone
+
+
+def test_running_out_of_memory_names_the_setting():
+    with pytest.raises(HatelibError, match="batch_size=16"), enough_memory(32):
+        raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+
+
+def test_a_model_that_cannot_download_offers_the_demo(monkeypatch):
+    def offline(*args, **kwargs):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    with pytest.raises(HatelibError, match=r"made/up.*model\.safetensors.*make demo"):
+        hub.fetch_model("made/up")

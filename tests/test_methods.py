@@ -1,0 +1,137 @@
+"""Each method's defining property, and the bias planted in the demo."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from hatelib.debias import (
+    Baseline,
+    BenignCost,
+    ClassBalance,
+    GlobalThreshold,
+    GroupDRO,
+    GroupThresholds,
+    Leace,
+    Results,
+    Reweighing,
+    recommend,
+)
+from hatelib.debias.claims import judge_claims
+from hatelib.debias.hiding import leace
+from hatelib.debias.weighting import shift_to_worst
+from hatelib.prose import pick
+
+
+def fpr_gap(experiment, method):
+    table = Results(experiment.corpus, experiment.predictions(method)).table()
+    return pick(table, fold="all", group="gap", metric="toxic_fpr").iloc[0]
+
+
+def test_the_planted_bias_is_found(experiment):
+    assert fpr_gap(experiment, Baseline())["low"] > 0.15
+
+
+def test_no_bias_is_found_where_none_is_planted(make_experiment):
+    gap = fpr_gap(make_experiment(6000, bias=0), Baseline())
+    assert abs(gap["value"]) < 0.06
+
+
+@pytest.mark.parametrize("method", [Reweighing(), GroupDRO(), BenignCost(6)])
+def test_weighting_removes_most_of_the_planted_bias(experiment, method):
+    assert fpr_gap(experiment, method)["value"] < fpr_gap(experiment, Baseline())["value"] / 2
+
+
+def test_weights_do_what_they_say(experiment):
+    rows = experiment.rows("natural", 0)
+    aae = rows["dialect"].eq("AAE")
+
+    def totals(method):
+        return pd.crosstab(rows["dialect"], rows["label"], method.weights(rows, aae), aggfunc="sum")
+
+    assert np.linalg.matrix_rank(totals(Reweighing())) == 1
+    assert totals(ClassBalance()).sum().tolist() == pytest.approx([1, 1, 1])
+    ratio = totals(BenignCost(6)) / pd.crosstab(rows["dialect"], rows["label"])
+    assert ratio.to_numpy().tolist() == [[6, 1, 1], [1, 1, 1]]
+
+
+def test_group_dro_moves_weight_to_the_worst_cell():
+    shares = shift_to_worst(pd.Series([0.5, 0.5]), pd.Series([0, np.log(3)]), step=1)
+    assert shares.tolist() == pytest.approx([0.25, 0.75])
+
+
+def test_leace_matches_the_papers_formula():
+    rng = np.random.default_rng(0)
+    z = rng.integers(2, size=500).astype(float)
+    x = rng.normal(size=(500, 5)) @ rng.normal(size=(5, 5)) + np.outer(z, rng.normal(size=5))
+    mean, read, write = leace(x, z)
+    values, axes = np.linalg.eigh(np.cov(x.T))
+    whiten = axes / np.sqrt(values) @ axes.T
+    direction = whiten @ np.cov(x.T, z)[:-1, -1:]
+    removal = np.linalg.inv(whiten) @ direction @ np.linalg.pinv(direction) @ whiten
+    np.testing.assert_allclose(
+        np.outer((x - mean) @ read, write), (x - mean) @ removal.T, atol=1e-9
+    )
+
+
+def test_a_linear_probe_is_at_chance_after_erasure(experiment):
+    accuracies = []
+    for method in (Baseline(), Leace()):
+        trainer = experiment.trainer(start=method)
+        x, z = trainer.features(trainer.train), trainer.train["dialect"].eq("AAE")
+        accuracies.append(LogisticRegression(max_iter=500).fit(x, z).score(x, z))
+    assert accuracies[0] > 0.9
+    assert accuracies[1] == pytest.approx(max(z.mean(), 1 - z.mean()), abs=0.005)
+
+
+def test_group_thresholds_equalise_validation_fpr(experiment):
+    before, after = (experiment.run(m).validation_scores for m in (Baseline(), GroupThresholds()))
+    assert abs(after["fpr_aae"] - after["fpr_wae"]) < 0.07 < before["fpr_aae"] - before["fpr_wae"]
+
+
+@pytest.mark.parametrize("recall", [0.5, 0.9, 1.0])
+def test_a_global_threshold_reaches_its_recall(experiment, recall):
+    reached = experiment.run(GlobalThreshold(recall)).validation_scores["toxic_recall"]
+    assert recall <= reached < recall + 0.01
+
+
+def test_a_moved_threshold_gains_nothing_against_the_control(experiment):
+    predictions = pd.concat(map(experiment.predictions, (Baseline(), GlobalThreshold(0.6))))
+    results, which = (
+        Results(experiment.corpus, predictions),
+        {"group": "AAE", "metric": "toxic_fpr"},
+    )
+    control = results.against_threshold(
+        classes="all", sampling="natural", method="global_threshold"
+    )
+    assert pick(results.changes(), **which)["high"].item() < -0.1
+    assert pick(control, **which)["value"].item() == pytest.approx(0, abs=0.01)
+
+
+def test_a_recommendation_survives_being_stored():
+    method = GlobalThreshold(0.9, BenignCost(20))
+    assert recommend.from_fields(recommend.to_fields(method)) == method
+
+
+def test_verdicts_when_the_methods_change_nothing(experiment):
+    same = [
+        experiment.predictions(Baseline()).assign(classes="all", sampling=sampling, method=method)
+        for sampling in ("biased", "matched")
+        for method in ("baseline", "xia", "beutel")
+    ]
+    to_binary = experiment.corpus.scheme.to_binary
+    binary = [
+        rows.assign(
+            classes="binary",
+            label=to_binary(rows["label"]),
+            prediction=to_binary(rows["prediction"]),
+        )
+        for rows in same
+    ]
+    results = Results(experiment.corpus, pd.concat(same + binary))
+    verdicts = judge_claims(results, pick(results.table(), fold="all")).set_index("claim")[
+        "verdict"
+    ]
+    assert verdicts["The baseline flags benign AAE more often than benign WAE"] == "holds"
+    assert verdicts["On case 1, Xia has little or no effect on the disparity"] == "holds"
+    assert verdicts["On case 2, Beutel reduces the disparity"] == "does not hold"

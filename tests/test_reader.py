@@ -1,0 +1,155 @@
+import csv
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hatelib import HatelibError
+from hatelib.data import demo, reader
+from hatelib.data.annotations import load_annotations
+from hatelib.data.columns import Columns
+from hatelib.data.corpora import load_corpus
+
+TEXTS = ["None", "NA", "null", 'a "quoted" café', "one, two; three", "two\nlines", "=1+1"]
+LABELS = ["normal", "spam", "abusive", "hateful", "normal", "abusive", "spam"]
+TABLE = pd.DataFrame({"text": TEXTS, "label": LABELS, "votes": 3})
+WRITERS = {
+    "csv": lambda path: TABLE.to_csv(path, index=False),
+    "tsv": lambda path: TABLE.to_csv(path, sep="\t", index=False),
+    "semicolons": lambda path: TABLE.to_csv(path, sep=";", index=False),
+    "quote all": lambda path: TABLE.to_csv(path, index=False, quoting=csv.QUOTE_ALL),
+    "index column": lambda path: TABLE.to_csv(path),
+    "bom": lambda path: TABLE.to_csv(path, index=False, encoding="utf-8-sig"),
+    "utf-16": lambda path: TABLE.to_csv(path, sep="\t", index=False, encoding="utf-16"),
+    "utf-16 bare": lambda path: TABLE.to_csv(path, index=False, encoding="utf-16-le"),
+    "cp1252": lambda path: TABLE.to_csv(path, index=False, encoding="cp1252"),
+    "crlf": lambda path: path.write_text(TABLE.to_csv(index=False), "utf-8", newline="\r\n"),
+    "title": lambda path: path.write_text(
+        f"Our, data\n\n{TABLE.to_csv(index=False)},,\n\n", "utf-8"
+    ),
+    "case": lambda path: TABLE.assign(label=" " + TABLE["label"].str.upper()).to_csv(
+        path, index=False, header=[" Tweet text", "LABEL ", "rate"]
+    ),
+    "tweet, class": lambda path: TABLE.to_csv(path, index=False, header=["tweet", "class", "n"]),
+    "no header": lambda path: TABLE.to_csv(path, sep="\t", index=False, header=False),
+    "no header, commas": lambda path: TABLE.to_csv(path, index=False, header=False),
+    "jsonl": lambda path: TABLE.to_json(path, orient="records", lines=True),
+    "json": lambda path: TABLE.to_json(path, orient="records", indent=1),
+    "parquet": lambda path: TABLE.to_parquet(path),
+    "xlsx": lambda path: TABLE.iloc[:-1].to_excel(path, index=False, startrow=2, engine="openpyxl"),
+}
+
+
+def written(tmp_path, text):
+    path = tmp_path / "table.csv"
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_every_form_reads_the_same(tmp_path, form):
+    WRITERS[form](path := tmp_path / "table.xlsx")
+    tweets, rows = load_corpus("founta", path).tweets, 6 if form == "xlsx" else 7
+    assert (tweets["raw"].tolist(), tweets["label"].tolist()) == (TEXTS[:rows], LABELS[:rows])
+
+
+@given(
+    st.lists(st.text('ab ,;\t"\né', min_size=1).map(str.strip).filter(bool), min_size=1),
+    st.sampled_from(",;\t"),
+    st.booleans(),
+)
+def test_whatever_csv_writes_is_read_back(tmp_path_factory, texts, delimiter, text_first):
+    rows = [("text", "label"), *((text, "1") for text in texts)]
+    file = io.StringIO()
+    csv.writer(file, delimiter=delimiter).writerows(
+        row if text_first else row[::-1] for row in rows
+    )
+    path = written(tmp_path_factory.mktemp("csv"), file.getvalue())
+    assert reader.read_table(path, Columns(("text", "label"))).rows["text"].tolist() == texts
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", ";"])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"opens', "middle", 'closes"', "last"],
+        ["first", '"never closes', "b", "c"],
+        ['"said" it', 'five" nail', "c", '"opens at the end'],
+    ],
+)
+def test_a_stray_quote_swallows_no_rows(tmp_path, texts, delimiter):
+    labels = ["normal", "spam", "abusive", "hateful"]
+    lines = [delimiter.join([text, label, "4"]) for text, label in zip(texts, labels, strict=True)]
+    corpus = load_corpus("founta", written(tmp_path, "\n".join(lines)))
+    assert (corpus.tweets["raw"].tolist(), corpus.tweets["label"].tolist()) == (texts, labels)
+    assert any("stray quotes" in note for note in corpus.notes)
+
+
+def test_every_dropped_row_is_counted(tmp_path):
+    text = "Title\ntext,label\na,1.0\n\n,0\nb,\ntext,label\nc,0\nTotal 4"
+    corpus = load_corpus("own", written(tmp_path, text))
+    assert corpus.tweets.to_numpy().tolist() == [["a", "1"], ["c", "0"]]
+    assert sorted(note.rsplit(" ", 1)[1] for note in corpus.notes) == [
+        f"{n})." for n in (1, 4, 5, 6, 7, 9)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (
+            "founta",
+            "tweet_id,maj_label\n" + "849667487180259329,abusive\n" * 4,
+            "tweet ids and no text",
+        ),
+        ("founta", "a\tnormal\t3\nb\tnromal\t3\n", "Unknown label 'nromal'.*row 2"),
+        ("own", "text,label\na,0\nb,1\nc,2\n", "Unknown label '2'.*toxic="),
+        ("own", "text,label\na,0\n", "no toxic class"),
+        ("own", "text,verdict\na,0\n", "no 'label' column.*'verdict'"),
+        ("own", "tweet,post,label\na,b,0\n", "more than one column"),
+        ("own", "text,label\nbroken\nline,0\nb,1\n", "Line 2"),
+        ("own", "text,label\n", "no rows"),
+        ("own", "\n\n", "is empty"),
+        ("own", '{"text": "a", "label": 0}\n{"text": \n', "Line 2.*not valid JSON"),
+        ("own", "text,label,group\na,0,x\nb,1,y\nc,1,z\n", "two groups"),
+    ],
+)
+def test_bad_files_get_a_message(tmp_path, name, text, message):
+    with pytest.raises(HatelibError, match=message):
+        load_corpus(name, written(tmp_path, text))
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
+def test_size_limits(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(reader, limit, 1)
+    with pytest.raises(HatelibError, match="too large"):
+        load_corpus("own", written(tmp_path, "text,label\na,0\nb,1\n"))
+
+
+def test_named_columns_labels_and_groups(tmp_path):
+    path = written(
+        tmp_path, "body,verdict,side\na,fine,North\nb,rude,south\nc,rude,north \nd,fine,\n"
+    )
+    columns = {"text": "Body", "label": "verdict", "group": "side"}
+    corpus = load_corpus("own", path, columns=columns, toxic="RUDE", groups="south,north")
+    assert (corpus.scheme.benign, corpus.scheme.toxic) == (("fine",), ("rude",))
+    assert corpus.groups == ("south", "North")
+    assert corpus.tweets["dialect"].fillna("").tolist() == ["North", "south", "North", ""]
+
+
+def test_own_annotations_with_ratings(tmp_path):
+    made = demo.annotations()
+    table = made.assign(label=1.5 + 2 * made["label"]).rename(columns={"annotator": "Who"})
+    table.to_csv(path := tmp_path / "own.csv", sep=";", decimal=",", index=False)
+    options = {"columns": {"annotator": "who"}, "rating_threshold": 3}
+    data = load_annotations("own", path, **options)
+    assert data.records["label"].tolist() == made["label"].tolist()
+    assert set(data.annotators["drink"]) == {"tea", "coffee", "None"}
+    table.assign(seconds=range(len(table))).to_csv(path, index=False)
+    with pytest.raises(HatelibError, match="'seconds' varies within annotators"):
+        load_annotations("own", path, **options)
+    assert list(load_annotations("own", path, attributes="Region", **options).annotators) == [
+        "region"
+    ]
