@@ -55,6 +55,15 @@ lab: setup  ## open the notebooks in JupyterLab
 site: setup  ## turn the executed notebooks into linked pages in build/site
 	@"$(PY)" -m hatelib site --profile="$$PROFILE" --data="$${CORPUS:-$$CULTURE_DATA}" --variant="$$VARIANT"
 
+bench: setup build/peers/ready  ## time hatelib beside its peers, into figures/benchmark.csv
+	"$(PY)" benchmarks/run.py $(TASKS)
+
+# The peers are not dependencies, so they have an environment of their own.
+build/peers/ready: benchmarks/peers.txt | setup
+	"$(PY)" -m venv build/peers
+	build/peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	@touch $@
+
 setup: $(READY)  ## install the pinned packages into .venv, or into the active conda environment
 
 ifdef READY

@@ -68,7 +68,9 @@ class Decoder(keras.Layer):
     def __init__(self, backbone: Any, vectors: int) -> None:
         super().__init__(dtype="float32")
         self.backbone = backbone
-        self.soft = self.add_weight((vectors, backbone.hidden_dim), "zeros") if vectors else None
+        self.soft: Any = (
+            self.add_weight((vectors, backbone.hidden_dim), "zeros") if vectors else None
+        )
         self.built = True
 
     def next_token(self, batch: Any) -> Tensor:

@@ -1,12 +1,14 @@
 """The culture–post matrix: label propagation (Eq. 1) and TF-IDF weighting."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from hatelib.profiles import require
 
-Sparse = sparse.csr_array
+Sparse: TypeAlias = sparse.csr_array
 
 
 def propagate(members: Sparse, records: pd.DataFrame, posts: int) -> tuple[Sparse, Sparse]:

@@ -1,6 +1,7 @@
 """Making sense of a table's cells: labels, numbers and categories."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import pandas as pd
@@ -28,10 +29,11 @@ _MAX_CLASSES = 20
 def tidy(name: str) -> str:
     """A label without its case and stray spaces, and with 1.0 written as 1.
 
-    >>> [tidy(name) for name in (" Hate  Speech", "1.0", "0,00")]
-    ['hate speech', '1', '0']
+    >>> [tidy(name) for name in (" Hate  Speech", "1.0", "0,00", "ＡＢ")]
+    ['hate speech', '1', '0', 'ab']
     """
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(name.split()).casefold())
+    plain = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
 
 
 def tidy_all(cells: pd.Series) -> pd.Series:

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write one file. It holds the trained weights, and names the frozen ones."""
-        parts = {
+        parts: dict[str, Any] = {
             "encoder": self._encoder.settings,
             "training": self._training,
             "scheme": self.scheme,

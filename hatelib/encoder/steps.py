@@ -5,7 +5,7 @@ resets the weights and the optimiser, and its settings arrive as inputs.
 """
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -13,7 +13,7 @@ import numpy as np
 
 from hatelib.encoder.layers import Tensor
 
-Batch = Mapping[str, Any]
+Batch = dict[str, Any]
 
 
 class GroupedAdam(keras.optimizers.Adam):
@@ -29,7 +29,10 @@ class GroupedAdam(keras.optimizers.Adam):
 
 
 class Compiled(keras.Model):
-    """A function of a batch that uses `network`'s weights. Call it with `predict_on_batch`."""
+    """A function of a batch that uses `network`'s weights. Call it with `run`."""
+
+    predict_function: Any
+    train_function: Any
 
     def __init__(self, network: keras.Layer, function: Callable[[Batch], Any]) -> None:
         super().__init__(autocast=False)
@@ -48,7 +51,7 @@ class Compiled(keras.Model):
         """Keras would trace again with unknown sizes on meeting a second shape."""
         import tensorflow as tf
 
-        return tf.function(function, jit_compile=True, autograph=False)  # type: ignore[no-any-return]
+        return tf.function(function, jit_compile=True, autograph=False)
 
     def run(self, batch: Batch) -> Any:
         """The function's value, as NumPy arrays."""

@@ -44,8 +44,9 @@ class Trunk(keras.Model):
         self.shape, self.row_width = checkpoint.architecture, max_length
         self.embeddings = Embeddings(self.shape, dtype)
         self.blocks = [Block(self.shape, index, dtype) for index in range(layers)]
-        for layer in (self.embeddings, *self.blocks):
-            layer.load(checkpoint)
+        self.embeddings.load(checkpoint)
+        for block in self.blocks:
+            block.load(checkpoint)
         self.built = True
         self.jit_compile = True
 

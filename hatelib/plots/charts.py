@@ -119,7 +119,7 @@ def curves(
 ) -> Figure:
     """A line along `x` for each `hue`, with its interval as a band, in panels by `column`."""
     columns = _levels(table, column)
-    figure, grid = panels(title, 1, len(columns), (min(11, 3.5 + 2.9 * len(columns)), 3.7))
+    figure, grid = panels(title, 1, len(columns), (min(11, 5 + 2.5 * len(columns)), 3.7))
     for axes, level in zip(grid[0], columns, strict=True):
         for _, points, style in _series(_where(table, column, level), table, hue):
             points = points.sort_values(x, kind="stable")

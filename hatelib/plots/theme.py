@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from typing import IO, Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
-import numpy as np
 import seaborn as sns
 from matplotlib.figure import Figure
 
@@ -76,7 +75,7 @@ def colours(names: Iterable[Any]) -> dict[Any, str]:
 
 def panels(
     title: str, rows: int, columns: int, size: tuple[float, float], **sharing: Any
-) -> tuple[Figure, np.ndarray]:
+) -> tuple[Figure, Any]:
     """A titled figure with a grid of axes."""
     figure = Figure(figsize=size, layout="constrained")
     figure.suptitle(textwrap.fill(title, int(size[0] * 10)), fontweight="bold", fontsize=11)
@@ -85,8 +84,8 @@ def panels(
 
 @themed
 def render(figure: Figure, file: IO[bytes], caption: str) -> None:
-    """Write a PNG, with a line under it that says what made it."""
-    note = figure.text(1, 0, caption, ha="right", va="top", fontsize=8, color="#666666")
+    """Write a PNG, with a line above it that says what made it."""
+    note = figure.text(1, 1, caption, ha="right", va="bottom", fontsize=8, color="#666666")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(
