@@ -32,11 +32,15 @@ class EncoderSettings:
     trainable_layers: int | str = 1
     max_length: int = 128
     precision: str = "auto"
+    feed_forward: bool = True
 
     def __post_init__(self) -> None:
         numeric = [name for name in ("layers", "trainable_layers") if getattr(self, name) != "all"]
         _require_counts(self, 1, *numeric)
         _require_counts(self, 4, "max_length")
+        require(
+            isinstance(self.feed_forward, bool), "feed_forward", self.feed_forward, "True or False"
+        )
         precisions = ("auto", "float32", "mixed_bfloat16")
         require(self.precision in precisions, "precision", self.precision, f"one of {precisions}")
 
@@ -80,8 +84,8 @@ class Profile:
 _PROFILES = {
     "standard": Profile(
         "standard",
-        EncoderSettings(layers=4),
-        TrainingSettings(class_balance=0.2),
+        EncoderSettings(layers=4, feed_forward=False),
+        TrainingSettings(epochs=2, encoder_rate=3e-4, class_balance=0.25),
         folds=3,
         splits=5,
         text_encoder="FacebookAI/roberta-base,sentence-transformers/all-MiniLM-L12-v2",

@@ -70,11 +70,15 @@ class RunStore:
 
     folder: Path
 
+    def path(self, kind: str, key: Any) -> Path:
+        """Where the file for `key` is, or will be."""
+        return self.folder / kind / fingerprint(RUN_FORMAT, key)
+
     def file(
         self, kind: str, key: Any, write: Callable[[Path], None], intact: Callable[[Path], bool]
     ) -> Path:
         """The file for `key`. Unless it is there and intact, one process calls `write`."""
-        path = self.folder / kind / fingerprint(RUN_FORMAT, key)
+        path = self.path(kind, key)
         if path.exists() and intact(path):
             return path
         path.parent.mkdir(parents=True, exist_ok=True)

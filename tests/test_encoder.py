@@ -12,6 +12,7 @@ from hatelib.encoder import hub
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.layers import Block
 from hatelib.encoder.states import map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled
 from hatelib.encoder.top import Top
@@ -50,6 +51,17 @@ def test_any_boundary_and_padding_give_transformers_output(tmp_path, store, fami
     encoder, expected = small(tmp_path, family, trainable_layers=trainable)
     for ours in features(encoder, TEXTS, store, widths=(9, 16)):
         np.testing.assert_allclose(ours, expected["first_token"], atol=1e-5)
+
+
+def test_a_last_layer_of_attention_alone_matches_the_plain_computation(tmp_path):
+    encoder, _ = small(tmp_path, "roberta", feed_forward=False)
+    checkpoint = encoder.checkpoint
+    plain = Block(checkpoint.architecture, encoder.layers - 1, "float32", feed_forward=False)
+    plain.load(checkpoint)
+    batch = encoder.states(TEXTS).batch(np.arange(len(TEXTS)), [16])
+    expected = np.asarray(plain(batch["states"], batch["real"][:, None]))[:, 0]
+    np.testing.assert_allclose(features(encoder, TEXTS)[0], expected, atol=1e-5)
+    assert not np.allclose(features(small(tmp_path, "roberta")[0], TEXTS)[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("family", ["bert", "clip"])

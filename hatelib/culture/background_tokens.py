@@ -1,7 +1,7 @@
 """Fine-tuned encoders that are told the annotator's background by learned tokens (A.2)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
@@ -58,6 +58,8 @@ class TokenNetwork(keras.Layer):
 @dataclass(frozen=True)
 class BackgroundTokens:
     """An encoder with background tokens. The epoch with the lowest validation loss is kept."""
+
+    uses_keras: ClassVar[bool] = True
 
     name: str
     encoder: EncoderSettings

@@ -1,9 +1,11 @@
 """Running culture models over protocols and splits, through the run store."""
 
 import functools
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -18,6 +20,9 @@ from hatelib.profiles import EncoderSettings, Profile, require
 from hatelib.progress import progress
 from hatelib.store import Arrays, RunStore, fingerprint
 
+_MAX_WORKERS = 4  # Each takes most of a gigabyte on CREHate.
+_PARALLEL_FROM = 10_000  # With fewer records, starting the workers costs more than they save.
+
 
 class CultureExperiment:
     """One dataset and a profile: all that is the same for every model."""
@@ -31,7 +36,9 @@ class CultureExperiment:
         ]
         require(bool(self.encoders), "text_encoder", profile.text_encoder, "one or more models")
         self.combinations = functools.cache(functools.partial(find_combinations, data.annotators))
-        self._embeddings = functools.cache(lambda: self._embed(data.texts))
+        self._embeddings: Callable[[], list[np.ndarray]] = functools.cache(
+            lambda: self._embed(data.texts)
+        )
         self._tasks = functools.cache(self._make_task)
 
     def _embed(self, texts: Sequence[str]) -> list[np.ndarray]:
@@ -61,33 +68,55 @@ class CultureExperiment:
         self, model: CultureModel, protocol: str, seed: int, part: str = "test"
     ) -> pd.DataFrame:
         """One split's "test" or "validation" records, with the model's `score`, its P(hate)."""
-        task, task_key = self._tasks(protocol, seed)
+        task = self.task(protocol, seed)
 
         def compute() -> Arrays:
             scores = np.asarray(model.predict(task), dtype="float32")
             return {"validation": scores[task.parts[1]], "test": scores[task.parts[2]]}
 
-        key = (
+        rows = self.data.records.loc[(task.queries if part == "test" else task.validation).index]
+        scores = self.store.arrays("culture", self._key(model, protocol, seed), compute)[part]
+        return rows.assign(score=scores, protocol=protocol, model=model.name, seed=seed)
+
+    def _key(self, model: CultureModel, protocol: str, seed: int) -> tuple[object, ...]:
+        return (
             type(model).__name__,
             {**vars(model), "name": None},
-            task_key,
-            [each.key for each in self.encoders],
+            self._tasks(protocol, seed)[1],
+            self._encoder_keys,
             getattr(model, "revision", ""),
         )
-        rows = self.data.records.loc[(task.queries if part == "test" else task.validation).index]
-        scores = self.store.arrays("culture", key, compute)[part]
-        return rows.assign(score=scores, protocol=protocol, model=model.name, seed=seed)
+
+    @functools.cached_property
+    def _encoder_keys(self) -> list[str]:
+        return [each.key for each in self.encoders]
+
+    def _fit_in_parallel(self, models: list[CultureModel], splits: list[tuple[str, int]]) -> None:
+        """Fill the store with a process a split. These models' NumPy keeps only one core busy."""
+        light = [model for model in models if not getattr(model, "uses_keras", False)]
+        missing = [
+            each
+            for each in splits
+            if not all(self.store.path("culture", self._key(m, *each)).exists() for m in light)
+        ]
+        workers = min(joblib.cpu_count(), len(missing), _MAX_WORKERS)
+        if workers < 2 or len(self.data.records) < _PARALLEL_FROM:
+            return
+        given = (self.data, self.profile, self.store, self._encoder_keys, self._embeddings(), light)
+        with joblib.parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=1):
+            done = joblib.Parallel(workers, return_as="generator_unordered")(
+                joblib.delayed(_fit_split)(*given, *each) for each in missing
+            )
+            for _ in progress(missing, "Fitting splits"):
+                next(done)
 
     def predictions(
         self, models: Iterable[CultureModel], protocols: Sequence[str], seeds: Sequence[int] = ()
     ) -> pd.DataFrame:
         """The test rows of every model under every protocol and split."""
-        runs = [
-            (model, protocol, seed)
-            for model in models
-            for protocol in protocols
-            for seed in seeds or self.seeds
-        ]
+        models, splits = list(models), list(itertools.product(protocols, seeds or self.seeds))
+        self._fit_in_parallel(models, splits)
+        runs = [(model, *each) for model in models for each in splits]
         return pd.concat(self.run(*run) for run in progress(runs, "Fitting")).reset_index(
             names="record"
         )
@@ -106,3 +135,20 @@ class CultureExperiment:
         )
         scores = model.predict(extended)[extended.parts[2]]
         return self.data.annotators.iloc[annotator].assign(text=np.array(texts)[post], score=scores)
+
+
+def _fit_split(
+    data: Annotations,
+    profile: Profile,
+    store: RunStore,
+    encoder_keys: list[str],
+    embeddings: list[np.ndarray],
+    models: list[CultureModel],
+    protocol: str,
+    seed: int,
+) -> None:
+    """A worker's job. It is handed the encoders' keys and output, so it never loads a backend."""
+    experiment = CultureExperiment(data, profile, store)
+    experiment._encoder_keys, experiment._embeddings = encoder_keys, lambda: embeddings
+    for model in models:
+        experiment.run(model, protocol, seed)

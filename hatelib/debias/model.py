@@ -15,6 +15,7 @@ from hatelib.data.cleaning import clean, decode
 from hatelib.data.labels import Scheme
 from hatelib.debias.network import Network, Predictor
 from hatelib.encoder.encoder import SHARD, Encoder
+from hatelib.encoder.states import TokenStates
 from hatelib.encoder.steps import Compiled
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
@@ -47,15 +48,13 @@ class Model:
 
     def predict(self, texts: Iterable[str]) -> pd.DataFrame:
         """A row a text: each class's probability, their `toxic_score`, and the `prediction`."""
-        if isinstance(texts, str):
-            raise HatelibError("predict takes a list of texts. For one, write predict([text]).")
-        index = texts.index if isinstance(texts, pd.Series) else None
-        cleaned = [_prepare(text) for text in texts]
-        scores = np.empty((len(cleaned), len(self.scheme.classes)), dtype="float32")
-        for start in progress(range(0, len(cleaned), SHARD), "Predicting"):
-            shard = cleaned[start : start + SHARD]
-            features = self._predict.features(self._encoder.states(shard), np.arange(len(shard)))
-            scores[start : start + SHARD] = self._predict.heads(features)["scores"]
+        return predict_each([self], texts)[0]
+
+    def _scores(self, states: TokenStates) -> np.ndarray:
+        features = self._predict.features(states, np.arange(len(states.lengths)))
+        return self._predict.heads(features)["scores"]
+
+    def _table(self, scores: np.ndarray, index: pd.Index | None) -> pd.DataFrame:
         return pd.DataFrame(scores, index, list(self.scheme.classes)).assign(
             toxic_score=self.scheme.toxic_score(scores),
             prediction=self.scheme.names(self.scheme.classify(scores, self.threshold)),
@@ -119,6 +118,21 @@ class Model:
         weights = [stored[name] for name in sorted(stored) if name.startswith("weight_")]
         training = TrainingSettings(**description["training"])
         return cls(encoder, training, scheme, weights, description["threshold"])
+
+
+def predict_each(models: Sequence[Model], texts: Iterable[str]) -> list[pd.DataFrame]:
+    """Each model's `predict`. Models of one experiment share a pass through the frozen trunk."""
+    if isinstance(texts, str):
+        raise HatelibError("predict takes a list of texts. For one, write predict([text]).")
+    index = texts.index if isinstance(texts, pd.Series) else None
+    cleaned = [_prepare(text) for text in texts]
+    scores = [np.empty((len(cleaned), len(each.scheme.classes)), "float32") for each in models]
+    for start in progress(range(0, len(cleaned), SHARD), "Predicting"):
+        shard = slice(start, start + SHARD)
+        states = {each: each.states(cleaned[shard]) for each in {m._encoder for m in models}}
+        for model, into in zip(models, scores, strict=True):
+            into[shard] = model._scores(states[model._encoder])
+    return [model._table(each, index) for model, each in zip(models, scores, strict=True)]
 
 
 def _prepare(text: str) -> str:

@@ -67,7 +67,7 @@ class Xia(Method):
     alpha: float = 0.05
     target: float = 0.5
     rate: float = 0.25
-    round_rows: int = 4096
+    round_rows: int = 2048
 
     def __post_init__(self) -> None:
         whole = isinstance(self.rounds, int)

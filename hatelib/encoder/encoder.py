@@ -38,9 +38,8 @@ class Encoder:
     def key(self) -> str:
         """What identifies this encoder in the run store."""
         chosen = self.settings
-        return fingerprint(
-            self.revision, chosen.layers, chosen.trainable_layers, chosen.max_length, self.dtype
-        )
+        shape = (chosen.layers, chosen.trainable_layers, chosen.feed_forward, chosen.max_length)
+        return fingerprint(self.revision, shape, self.dtype)
 
     @functools.cached_property
     def checkpoint(self) -> Checkpoint:

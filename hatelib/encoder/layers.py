@@ -70,18 +70,26 @@ class Embeddings(keras.Layer):
 
 
 class Block(keras.Layer):
-    """One transformer layer: attention, then a feed-forward network."""
+    """One transformer layer: attention, then a feed-forward network unless that is left out."""
 
-    _PARTS = ("query", "key", "value", "mix", "attention_norm", "expand", "contract", "output_norm")
+    _ATTENTION = ("query", "key", "value", "mix", "attention_norm")
+    _FEED_FORWARD = ("expand", "contract", "output_norm")
 
-    def __init__(self, shape: Architecture, index: int, dtype: str, dropout: float = 0) -> None:
+    def __init__(
+        self,
+        shape: Architecture,
+        index: int,
+        dtype: str,
+        dropout: float = 0,
+        feed_forward: bool = True,
+    ) -> None:
         super().__init__(dtype=dtype)
         if shape.activation not in _ACTIVATIONS:
             raise HatelibError(
                 f"This model's activation is {shape.activation}. "
                 f"Choose a model with one of {', '.join(_ACTIVATIONS)}."
             )
-        self.shape, self.index = shape, index
+        self.shape, self.index, self.feed_forward = shape, index, feed_forward
         self.head_width = shape.width // shape.heads
         self.query = dense(shape.width, shape.width, dtype)
         # A key bias adds the same amount to all of a query's scores, which softmax ignores.
@@ -89,15 +97,16 @@ class Block(keras.Layer):
         self.value = dense(shape.width, shape.width, dtype)
         self.mix = dense(shape.width, shape.width, dtype)
         self.attention_norm = _norm(shape, dtype)
-        self.expand = dense(shape.width, shape.inner_width, dtype)
-        self.contract = dense(shape.inner_width, shape.width, dtype)
-        self.output_norm = _norm(shape, dtype)
+        if feed_forward:
+            self.expand = dense(shape.width, shape.inner_width, dtype)
+            self.contract = dense(shape.inner_width, shape.width, dtype)
+            self.output_norm = _norm(shape, dtype)
         self.dropout = keras.layers.Dropout(dropout, dtype=dtype)
         self.built = True
 
     def load(self, checkpoint: Checkpoint) -> None:
         """Take the pretrained weights."""
-        for part in self._PARTS:
+        for part in self._ATTENTION + self._FEED_FORWARD * self.feed_forward:
             _load(getattr(self, part), checkpoint, part, self.index)
 
     def call(self, x: Tensor, visible: Tensor, training: bool = False) -> Tensor:
@@ -120,6 +129,8 @@ class Block(keras.Layer):
         if self.shape.causal:
             return x + self.contract(activation(self.expand(self.output_norm(x))))
         x = self.attention_norm(x)
+        if not self.feed_forward:
+            return x
         update = self.contract(activation(self.expand(x)))
         return self.output_norm(x + self.dropout(update, training=training))
 

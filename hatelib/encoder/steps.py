@@ -11,6 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from hatelib.encoder.allocator import keep_freed_memory
 from hatelib.encoder.layers import Tensor
 
 Batch = dict[str, Any]
@@ -39,6 +40,7 @@ class Compiled(keras.Model):
         self.network, self.function = network, function
         self.built = True
         self.jit_compile = True
+        keep_freed_memory()
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 

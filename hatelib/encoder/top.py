@@ -24,10 +24,10 @@ class Top(keras.Layer):
         self.width = shape.width
         self.embeddings = Embeddings(shape, dtype) if encoder.frozen_layers is None else None
         self.blocks = [Block(shape, index, dtype, dropout) for index in range(first, last)]
-        self.last = FirstTokenBlock(shape, last, dtype, dropout)
+        self.last = FirstTokenBlock(shape, last, dtype, dropout, encoder.settings.feed_forward)
         # Each padded width is one more compilation. Padding costs little in the last layer alone.
         limit = min(encoder.settings.max_length, shape.positions)
-        steps = (16, 24, 32, 48, 64) if self.blocks else (32, 64)
+        steps = (16, 24, 32, 48, 64) if self.blocks else (16, 28, 44)
         self.widths = (*(width for width in steps if width < limit), limit)
         self.built = True
 

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from hatelib.encoder.allocator import keep_freed_memory
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.layers import Block, Embeddings, Tensor
 
@@ -49,6 +50,7 @@ class Trunk(keras.Model):
             block.load(checkpoint)
         self.built = True
         self.jit_compile = True
+        keep_freed_memory()
 
     def call(self, packed: Tensor) -> Tensor:
         ids, positions, text = ops.unstack(packed, axis=-1)

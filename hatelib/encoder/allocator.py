@@ -1,0 +1,17 @@
+"""Keeping the C allocator from handing a training step's memory back to the system."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
+_MB = 2**20
+
+
+def keep_freed_memory() -> None:
+    """Let the next step reuse the buffers of the last. Does nothing without glibc.
+
+    By default glibc returns them, and every step pays again to fault their pages in.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_TRIM_THRESHOLD, 256), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
+            ctypes.CDLL(None).mallopt(option, size * _MB)
