@@ -2,7 +2,6 @@
 
 import json
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -19,14 +18,14 @@ from hatelib.culture.splits import split
 from hatelib.data import sources
 from hatelib.data.annotations import load_annotations
 from hatelib.data.cleaning import decode
-from hatelib.data.corpora import DAVIDSON, Corpus, load_corpus, prepare
+from hatelib.data.corpora import DAVIDSON, load_corpus, prepare
 from hatelib.data.labels import BINARY
 from hatelib.data.sampling import make_splits
 from hatelib.encoder import hub
 from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.states import StatesInMemory
 from hatelib.metrics import group_metrics
-from hatelib.profiles import EncoderSettings, get_profile
-from hatelib.store import RunStore
+from hatelib.profiles import EncoderSettings, Profile, get_profile
 
 
 def prepare_inputs() -> float:
@@ -71,52 +70,57 @@ def encode() -> float:
     return work.timed(lambda: trunk.encode(encoder.tokenise(texts)))
 
 
-def trainer_for(inputs: dict, train: list[int], validation: list[int], profile: str, folder: str):
-    from hatelib.debias import Experiment
+class Learner:
+    """A profile's encoder and heads, which encodes each tweet when it is first needed."""
 
-    tweets = pd.DataFrame({name: inputs[name] for name in ("text", "label", "dialect")})
-    tweets = tweets.iloc[train + validation].reset_index(drop=True)
-    tweets = tweets.assign(
-        label=DAVIDSON.names(tweets["label"].to_numpy()),
-        dialect=tweets["dialect"].replace("", None),
-    )
-    natural = tweets.index < len(train)
-    splits = pd.DataFrame(
-        {
-            "fold": 0,
-            "row": tweets.index,
-            "natural": natural,
-            "part": np.where(natural, "train", "validation"),
-        }
-    )
-    return Experiment(
-        Corpus("davidson", tweets, DAVIDSON), splits, get_profile(profile), RunStore(Path(folder))
-    ).trainer()
+    def __init__(self, inputs: dict, profile: Profile) -> None:
+        from hatelib.debias.trainer import Engine
+
+        self.texts, self.encoder = inputs["text"], Encoder(profile.encoder)
+        self.rows = pd.DataFrame(
+            {"label": DAVIDSON.names(np.array(inputs["label"])), "dialect": inputs["dialect"]}
+        )
+        self.engine = Engine(self.encoder, profile.training, len(DAVIDSON.classes))
+        self.arrays: list[np.ndarray] = []
+        self.seen: list[int] = []
+
+    def add(self, rows: list[int]) -> None:
+        self.arrays += self.encoder.states([self.texts[at] for at in rows]).arrays
+        self.seen += rows
+
+    def train(self, held_out: int = 0, epochs: int | None = None):
+        """Train afresh on the tweets added so far, but for the first `held_out`."""
+        from hatelib.debias import losses
+        from hatelib.debias.trainer import Fold, Trainer
+
+        rows = self.rows.iloc[self.seen].reset_index(drop=True)
+        states = StatesInMemory(self.arrays)
+        fold = Fold(rows[held_out:], rows[:held_out], states, DAVIDSON, dialect.GROUPS)
+        trainer = Trainer(self.engine, fold, (0, 0))
+        began = time.perf_counter()
+        trainer.fit(losses.task_loss, parts=["encoder", "classifier"], epochs=epochs)
+        return trainer, time.perf_counter() - began
 
 
 def finetune() -> float:
-    from hatelib.debias import losses
-
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        trainer = trainer_for(work.inputs(), list(range(work.TUNED)), [], "paper", folder)
-
-        def epoch() -> None:
-            trainer.fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1)
-
-        epoch()  # Compiles each padded width.
-        return work.timed(epoch)
+    learner = Learner(work.inputs(), get_profile("paper"))
+    learner.add(list(range(work.TUNED)))
+    learner.train(epochs=1)  # Compiles each padded width.
+    return learner.train(epochs=1)[1]
 
 
 def to_accuracy() -> float:
-    from hatelib.debias import losses
-
+    """Everything is on the clock: loading, compiling, and the checks that fall short."""
     inputs, began = work.inputs(), time.perf_counter()
-    with tempfile.TemporaryDirectory(dir=".") as folder:
-        trainer = trainer_for(inputs, inputs["train"], inputs["validation"], "standard", folder)
-        for _ in range(10):
-            trainer.fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1)
-            if trainer.evaluate()["accuracy"] >= work.ACCURACY:
-                return time.perf_counter() - began
+    learner = Learner(inputs, get_profile("standard", {"class_balance": 0}))  # The peer's loss.
+    learner.add(inputs["validation"])
+    for start in range(0, len(inputs["train"]), work.STRIDE):
+        learner.add(inputs["train"][start : start + work.STRIDE])
+        trainer, _ = learner.train(held_out=len(inputs["validation"]))
+        accuracy = trainer.evaluate()["accuracy"]
+        print(f"{accuracy:.1%} after {len(trainer.train):,} tweets", file=sys.stderr)
+        if accuracy >= work.ACCURACY:
+            return time.perf_counter() - began
     sys.exit("hatelib did not reach the accuracy.")
 
 

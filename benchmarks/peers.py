@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import work
 
-_STEPS_BETWEEN_CHECKS = 50
-
 
 def tag() -> float:
     inputs = work.inputs()
@@ -92,12 +90,14 @@ def finetune() -> float:
 def to_accuracy() -> float:
     """Checks that fall short are off the clock, so the peer pays for one, as if it knew when."""
     inputs, began, wasted = work.inputs(), time.perf_counter(), 0.0
-    model, stride = Roberta(inputs), _STEPS_BETWEEN_CHECKS * work.BATCH
+    model, stride = Roberta(inputs), work.STRIDE
     validation = sorted(inputs["validation"], key=lambda at: len(inputs["text"][at]))
     for start in range(0, len(inputs["train"]), stride):
         model.train(inputs["train"][start : start + stride])
         checked = time.perf_counter()
-        if model.accuracy(validation) >= work.ACCURACY:
+        accuracy = model.accuracy(validation)
+        print(f"{accuracy:.1%} after {start + stride:,} tweets", file=sys.stderr)
+        if accuracy >= work.ACCURACY:
             return time.perf_counter() - began - wasted
         wasted += time.perf_counter() - checked
     sys.exit("The peer did not reach the accuracy in one epoch.")

@@ -9,6 +9,7 @@ import numpy as np
 
 ENCODED, TUNED, BATCH = 2000, 320, 32
 ACCURACY, RESAMPLES = 0.9, 1000
+STRIDE = 50 * BATCH  # New training tweets between two checks of the accuracy.
 
 
 def inputs() -> dict:

@@ -36,12 +36,12 @@ class StatesInMemory(TokenStates):
     """States held as a list of arrays."""
 
     def __init__(self, arrays: Sequence[np.ndarray]) -> None:
-        self._arrays = arrays
+        self.arrays = arrays
         self.lengths = np.array([len(array) for array in arrays])
         self._token_shape, self._dtype = arrays[0].shape[1:], arrays[0].dtype
 
     def _copy(self, text: int, into: np.ndarray) -> None:
-        into[:] = self._arrays[text]
+        into[:] = self.arrays[text]
 
 
 class StatesOnDisk(TokenStates):
