@@ -61,7 +61,7 @@ bench: setup build/peers/ready  ## time hatelib beside its peers, into figures/b
 # The peers are not dependencies, so they have an environment of their own.
 build/peers/ready: benchmarks/peers.txt | setup
 	"$(PY)" -m venv build/peers
-	build/peers/bin/python -m pip install --quiet --no-compile --requirement benchmarks/peers.txt
+	build/peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
 	@touch $@
 
 setup: $(READY)  ## install the pinned packages into .venv, or into the active conda environment
@@ -75,7 +75,7 @@ $(READY): requirements.txt pyproject.toml
 	  done; \
 	  echo "Python 3.11, 3.12 or 3.13 is needed. Install one, or name it: make PYTHON=..." >&2; exit 1; }
 	@echo "Installing the pinned packages (about 3 GB). This happens once."
-	"$(PY)" -m pip install --quiet --no-compile --requirement requirements.txt
+	"$(PY)" -m pip install --quiet --requirement requirements.txt
 	@if nvidia-smi -L >/dev/null 2>&1; then \
 	  echo "Found an NVIDIA GPU: installing TensorFlow's CUDA libraries."; \
 	  "$(PY)" -m pip install --quiet --constraint requirements.txt "tensorflow[and-cuda]"; \
