@@ -26,7 +26,7 @@ endif
 export HATELIB_DATA_MIRROR PROFILE CORPUS CORPUS_FILE CULTURE_DATA CULTURE_FILE PARAMS VARIANT
 RUN = "$(PY)" -m hatelib run --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE" \
 	--culture-data="$$CULTURE_DATA" --culture-file="$$CULTURE_FILE" --params="$$PARAMS" \
-	--variant="$$VARIANT" $(if $(FORCE),--force)
+	--variant="$$VARIANT" $(if $(FORCE),--force) $(if $(JOBS),--jobs="$(JOBS)")
 
 .PHONY: all demo setup test lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:

@@ -33,7 +33,7 @@ def _run(args: argparse.Namespace) -> None:
     from hatelib.runner import run
 
     choices = {name: getattr(args, name) for name in CHOICES}
-    run(args.notebooks, choices, _overrides(args.params), force=args.force)
+    run(args.notebooks, choices, _overrides(args.params), force=args.force, workers=args.jobs)
 
 
 def _audit(args: argparse.Namespace) -> None:
@@ -108,6 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--params", default="", help="overrides, as 'name=value name=value'")
     run.add_argument("--variant", default="", help="a name for this run's folder under build/")
     run.add_argument("--force", action="store_true", help="run even if up to date")
+    run.add_argument("--jobs", type=int, default=0, help="notebooks at once (default: up to 2)")
 
     _add_audit_options(commands.add_parser("audit", help="measure a classifier's errors by group"))
 

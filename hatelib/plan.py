@@ -13,7 +13,7 @@ from hatelib.errors import HatelibError
 from hatelib.profiles import SETTING_NAMES
 from hatelib.workspace import Workspace
 
-# In running order: each notebook's study, and the notebooks whose files it reads.
+# Each notebook's study, and the notebooks whose files it reads.
 NOTEBOOKS: dict[str, tuple[str, tuple[str, ...]]] = {
     "01_data_and_dialect": ("dialect", ()),
     "02_baseline": ("dialect", ("01",)),
@@ -27,6 +27,8 @@ NOTEBOOKS: dict[str, tuple[str, tuple[str, ...]]] = {
     "10_behavioural_tests": ("dialect", ("09",)),
     "00_overview": ("both", ()),
 }
+# The longest chains of work. They start first, so that no notebook is left to run alone at the end.
+_URGENT = ("01", "02", "06", "07", "08", "09")
 # Millions of training texts under the paper profile: models × folds × epochs × rows.
 _PAPER_TEXTS = {"02": 1.1, "03": 2.1, "04": 1.9, "08": 4.8, "09": 5.0}
 _CPU_RATE, _GPU_RATE = 15, 500
@@ -157,6 +159,21 @@ def make_plan(
         )
         jobs.append(Job(path, study, parameters, workspace, name in asked))
     return jobs
+
+
+def ready(waiting: Sequence[Job], running: Sequence[Job]) -> list[Job]:
+    """The waiting jobs that wait for no other, the most urgent first."""
+    unfinished = {job.source.name[:2] for job in (*waiting, *running)}
+    # 00 reports on all the others. Beside 02, 09 would only wait for the same baselines.
+    also_after = {"00": unfinished - {"00"}, "09": {"02"}}
+    free = [
+        job
+        for job in waiting
+        if unfinished.isdisjoint(
+            {*NOTEBOOKS[job.source.stem][1], *also_after.get(job.source.name[:2], ())}
+        )
+    ]
+    return sorted(free, key=lambda job: job.source.name[:2] not in _URGENT)
 
 
 def estimate(jobs: Sequence[Job], device: str) -> str:

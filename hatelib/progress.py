@@ -25,4 +25,4 @@ def progress(items: Iterable[T], description: str, *, inner: bool = False) -> It
 
 def notice(message: str) -> None:
     """Tell the user something that is not part of the result."""
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # One write, for threads.

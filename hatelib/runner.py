@@ -2,12 +2,11 @@
 
 import json
 import os
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +16,17 @@ import psutil
 from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
 from hatelib.files import sha256, write_text
-from hatelib.plan import Job, estimate, make_plan
+from hatelib.kernel import Kernel
+from hatelib.plan import Job, estimate, make_plan, ready
+from hatelib.profiles import require
 from hatelib.progress import notice
 from hatelib.store import fingerprint
-from hatelib.workspace import MANIFEST, project_root
+from hatelib.workspace import project_root
 
 # What no notebook of a study imports, so that editing it leaves that study's notebooks fresh.
-_TOOLS = ("auditing", "cli.py", "plan.py", "runner.py", "scaffold.py", "site.py")
+_TOOLS = ("auditing", "cli.py", "kernel.py", "plan.py", "runner.py", "scaffold.py", "site.py")
 _OTHER_STUDY = {"dialect": "culture", "culture": "debias"}
+_MEMORY_FOR_TWO = 7.5e9
 
 
 def _code(study: str) -> list[str]:
@@ -80,66 +82,8 @@ def _tidy(notebook: Any, keep_injected: bool) -> None:
     notebook.cells = cells
 
 
-@contextmanager
-def _measured(usage: dict[str, float]) -> Iterator[None]:
-    """Record the seconds taken, and the peak memory of this process and its kernel together."""
-    done, began, process = threading.Event(), time.perf_counter(), psutil.Process()
-
-    def watch() -> None:
-        while not done.wait(0.25):
-            with suppress(psutil.Error):
-                used = sum(each.memory_info().rss for each in (process, *process.children(True)))
-                usage["peak_mb"] = max(usage["peak_mb"], round(used / 1e6))
-
-    usage["peak_mb"] = 0
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
-        usage["seconds"] = round(time.perf_counter() - began)
-
-
-def _execute(job: Job, manifest: Path) -> Any:
-    import papermill
-
-    failed = job.workspace.folder / "failed" / job.source.name
-    failed.parent.mkdir(parents=True, exist_ok=True)
-    os.environ[MANIFEST] = str(manifest)
-    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # This environment's kernel, not a user-wide one.
-    try:
-        executed = papermill.execute_notebook(
-            job.source,
-            failed,
-            job.parameters,
-            kernel_name="python3",
-            cwd=job.source.parent,
-            progress_bar=False,
-            log_output=False,
-            stderr_file=sys.stderr,
-            request_save_on_cell_execute=False,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
-        )
-    except papermill.PapermillExecutionError as error:
-        if error.ename == "HatelibError":
-            raise HatelibError(f"{job.source.stem} stopped. {error.evalue}") from None
-        raise HatelibError(
-            f"{job.source.stem} failed with {error.ename}: {error.evalue}\n"
-            f"The traceback is in {failed}. The notebook itself is unchanged."
-        ) from None
-    except RuntimeError as error:
-        raise HatelibError(
-            f"The kernel of {job.source.stem} died ({error}), most often for lack of memory. "
-            "Lower batch_size or free some memory, and run again: finished runs are kept."
-        ) from None
-    finally:
-        del os.environ[MANIFEST]
-    failed.unlink()
-    return executed
-
-
-def run_job(job: Job, *, force: bool = False) -> bool:
-    """Run one notebook unless it is up to date, and say whether it ran."""
+def _run_job(job: Job, force: bool, stop: threading.Event) -> None:
+    """Run one notebook unless it is up to date."""
     root, workspace = job.workspace.root, job.workspace
     before = _cells(_read(job.source))
     key = fingerprint(before, job.parameters, _code(job.study))
@@ -149,14 +93,15 @@ def run_job(job: Job, *, force: bool = False) -> bool:
     )
     if not force and _is_fresh(stamp, key, root):
         notice(f"{job.source.stem} is up to date.")
-        return False
+        return
     notice(f"Running {job.source.stem} ({workspace.caption}).")
-    usage: dict[str, float] = {}
-    with tempfile.TemporaryDirectory() as scratch, _measured(usage):
+    kernel, began = Kernel(job, stop), time.perf_counter()
+    with tempfile.TemporaryDirectory() as scratch:
         manifest = Path(scratch) / "manifest"
         manifest.touch()
-        executed = _execute(job, manifest)
+        executed = kernel.execute(manifest)
         touched = [Path(line) for line in manifest.read_text(encoding="utf-8").splitlines()]
+    usage = {"seconds": round(time.perf_counter() - began), "peak_mb": kernel.peak_mb}
     if target == job.source and _cells(_read(job.source)) != before:
         raise HatelibError(
             f"{job.source.name} was edited while it ran. Your edit is kept: run it again."
@@ -171,7 +116,12 @@ def run_job(job: Job, *, force: bool = False) -> bool:
         stamp, json.dumps({"key": key, "files": _hashes(sorted(paths), root), **usage}, indent=1)
     )
     notice(f"Wrote {target.relative_to(root)} in {usage['seconds']} s, with {usage['peak_mb']} MB.")
-    return True
+
+
+def _default_workers(job: Job) -> int:
+    """Two, since one notebook leaves part of two cores idle, unless memory may be short."""
+    roomy = psutil.virtual_memory().total >= _MEMORY_FOR_TWO and (os.cpu_count() or 1) > 1
+    return 2 if roomy and job.workspace.profile.name != "paper" else 1
 
 
 def run(
@@ -180,10 +130,26 @@ def run(
     overrides: Mapping[str, str],
     *,
     force: bool = False,
+    workers: int = 0,
 ) -> None:
-    """Bring the named notebooks up to date, after those that they depend on. See `make_plan`."""
-    jobs = make_plan(project_root(), names, choices, overrides)
-    if jobs[0].workspace.profile.name == "paper":
-        notice(estimate(jobs, device_name()))
-    for job in jobs:
-        run_job(job, force=force and job.asked)
+    """Bring the named notebooks up to date, after those that they depend on. See `make_plan`.
+
+    At most `workers` run at once. The first to fail stops the others.
+    """
+    require(workers >= 0, "JOBS", workers, "1 or more")
+    waiting = make_plan(project_root(), names, choices, overrides)
+    if waiting[0].workspace.profile.name == "paper":
+        notice(estimate(waiting, device_name()))
+    workers, stop = workers or _default_workers(waiting[0]), threading.Event()
+    running: dict[Future[None], Job] = {}
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            while waiting or running:
+                for job in ready(waiting, list(running.values()))[: workers - len(running)]:
+                    waiting.remove(job)
+                    running[pool.submit(_run_job, job, force and job.asked, stop)] = job
+                for finished in wait(running, return_when=FIRST_COMPLETED).done:
+                    del running[finished]
+                    finished.result()
+        finally:
+            stop.set()

@@ -7,7 +7,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
-from hatelib.plan import NOTEBOOKS, make_plan
+from hatelib.plan import NOTEBOOKS, make_plan, ready
 
 PARAMETERS = (
     'profile = "standard"\ncorpus = ""\nvariant = ""\nsettings = {}\nalpha = 0.05\ncosts = [1]'
@@ -74,6 +74,27 @@ def test_a_failed_notebook_is_not_overwritten(root, capsys):
     assert "ZeroDivisionError" in capsys.readouterr().err
     assert (root / "notebooks" / f"{FIRST}.ipynb").read_bytes() == before
     assert (root / "build/standard/failed" / f"{FIRST}.ipynb").exists()
+
+
+def test_independent_notebooks_run_together_and_a_failure_stops_both(root, capsys):
+    other = "06_crehate_culture_mf"
+    wait = "import os, time\nwhile not os.path.exists('{}'): time.sleep(0.05)\n"
+    write(root, FIRST, "open('first', 'w')\n" + wait.format("other") + "1 / 0")
+    write(root, other, wait.format("first") + "open('other', 'w')\n" + wait.format("never"))
+    assert main(["run", "01", "06", "--jobs", "2"]) == 2
+    assert "ZeroDivisionError" in capsys.readouterr().err
+    assert not (root / "build/standard/stamps").exists()
+
+
+def test_no_notebook_starts_before_those_that_it_needs(root):
+    waiting, finished = make_plan(root, [], {}, {}), []
+    while waiting:
+        starting = ready(waiting, [])
+        assert all(set(NOTEBOOKS[job.source.stem][1]) <= set(finished) for job in starting)
+        waiting = [job for job in waiting if job not in starting]
+        assert ready(waiting, starting) == []
+        finished += [job.source.name[:2] for job in starting]
+    assert (len(finished), finished[-1]) == (len(NOTEBOOKS), "00")
 
 
 @pytest.mark.parametrize(

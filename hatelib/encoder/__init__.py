@@ -4,6 +4,8 @@ import os
 
 # TensorFlow reads these as it loads, which happens only through this package's modules.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# XLA runs every step, so TensorFlow's own oneDNN kernels would add nothing but a banner.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")

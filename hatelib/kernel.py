@@ -1,0 +1,110 @@
+"""Executing one notebook through papermill, in a kernel of its own. Safe to do in threads."""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from jupyter_client.manager import AsyncKernelManager
+
+from hatelib.errors import HatelibError
+from hatelib.plan import Job
+from hatelib.workspace import MANIFEST
+
+_SECONDS_BETWEEN_BARS = 15
+
+
+class Relay:
+    """Passes a notebook's progress on as whole, labelled lines, so that two can share a screen."""
+
+    def __init__(self, label: str) -> None:
+        self._label, self._last_bar = label, -float("inf")
+
+    def write(self, text: str) -> None:
+        for line in filter(str.strip, text.replace("\x1b[A", "").splitlines()):
+            if "%|" in line:
+                if time.monotonic() - self._last_bar < _SECONDS_BETWEEN_BARS:
+                    continue
+                self._last_bar = time.monotonic()
+            sys.stderr.write(f"  [{self._label}] {line.strip()}\n")
+
+    def flush(self) -> None:
+        sys.stderr.flush()
+
+
+class Kernel:
+    """Executes one job's notebook, and notes the peak memory of the processes that do so."""
+
+    def __init__(self, job: Job, stop: threading.Event) -> None:
+        self.job, self.peak_mb = job, 0
+        self._stop, self._done = stop, threading.Event()
+
+    def _watch(self, pid: int) -> None:
+        while not self._done.wait(0.25):
+            with suppress(psutil.Error):
+                processes = [*psutil.Process(pid).children(recursive=True), psutil.Process(pid)]
+                used = sum(each.memory_info().rss for each in processes)
+                self.peak_mb = max(self.peak_mb, round(used / 1e6))
+                if self._stop.is_set():
+                    for each in processes:
+                        each.kill()
+
+    def _manager(self, manifest: Path) -> type[AsyncKernelManager]:
+        """papermill would set the folder and the environment for the whole process."""
+        folder, watch = str(self.job.source.parent), self._watch
+
+        class Manager(AsyncKernelManager):
+            async def start_kernel(self, **options: Any) -> None:
+                environment = {**os.environ, MANIFEST: str(manifest)}
+                await super().start_kernel(**options, cwd=folder, env=environment)
+                pid = getattr(self.provisioner, "pid", None)
+                threading.Thread(target=watch, args=(pid,), daemon=True).start()
+
+        return Manager
+
+    def execute(self, manifest: Path) -> Any:
+        """The executed notebook. The files that it read and wrote are listed in `manifest`."""
+        import papermill
+
+        source = self.job.source
+        failed = self.job.workspace.folder / "failed" / source.name
+        failed.parent.mkdir(parents=True, exist_ok=True)
+        os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # This environment's kernel, not the user's.
+        try:
+            executed = papermill.execute_notebook(
+                source,
+                failed,
+                self.job.parameters,
+                kernel_name="python3",
+                kernel_manager_class=self._manager(manifest),
+                progress_bar=False,
+                log_output=False,
+                stderr_file=Relay(source.name[:2]),
+                request_save_on_cell_execute=False,
+                # A captured descriptor is echoed as well, so compiled code's logs would show twice.
+                extra_arguments=[
+                    "--IPKernelApp.log_level=ERROR",
+                    "--IPKernelApp.capture_fd_output=False",
+                ],
+            )
+        except papermill.PapermillExecutionError as error:
+            if error.ename == "HatelibError":
+                raise HatelibError(f"{source.stem} stopped. {error.evalue}") from None
+            raise HatelibError(
+                f"{source.stem} failed with {error.ename}: {error.evalue}\n"
+                f"The traceback is in {failed}. The notebook itself is unchanged."
+            ) from None
+        except RuntimeError as error:
+            raise HatelibError(
+                f"The kernel of {source.stem} died ({error}), most often for lack of memory. "
+                "Set JOBS=1, lower batch_size or free some memory, and run again: finished runs "
+                "are kept."
+            ) from None
+        finally:
+            self._done.set()
+        failed.unlink()
+        return executed
