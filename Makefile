@@ -42,7 +42,7 @@ $(NOTEBOOKS) $(NUMBERS): setup
 	@$(RUN) $@
 
 test: setup  ## run the tests, the demo among them
-	"$(PY)" -m pytest
+	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: setup  ## run ruff and mypy
 	"$(PY)" -m ruff check .

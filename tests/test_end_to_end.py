@@ -26,6 +26,7 @@ def call(*command, cwd):
     }
     empty = str(cwd / "empty")
     isolated = {"HF_HUB_OFFLINE": "1", "HF_HOME": empty, "HATELIB_DATA_CACHE": empty}
+    isolated["JUPYTER_PATH"] = f"{sys.prefix}/share/jupyter"  # The borrowed packages' templates.
     done = subprocess.run(command, cwd=cwd, env=kept | isolated, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stderr

@@ -21,6 +21,7 @@ ORANGE, BLUE, GREEN, PINK, RED, SKY, GREY = (
 _COLOURS = {
     "AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black",
     "baseline": GREY, "xia": GREEN, "beutel": PINK, "tfidf": SKY,
+    "biased": "#332288", "matched": "#999933",
     "adversary": RED, "probe": SKY,
     "train": GREY, "validation": SKY, "test": RED,
     "recommended": RED,
