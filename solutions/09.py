@@ -35,8 +35,8 @@ show(pd.DataFrame(tried).T.round(3))
 
 # 2. Stay on validation rows: this is a choice, and test rows choose nothing.
 for budget in range(5):
-    chosen = recommend.spend_recall(experiment, blind, budget)
-    print(budget, f"{np.mean([run.validation_scores['fpr_aae'] for run in chosen]):.1%}")
+    best = recommend.rank(experiment, blind, budget).iloc[0]
+    print(budget, best.name, f"{best['fpr_aae']:.1%}")
 
 # 3. LEACE guards against linear readers only.
 trainer = experiment.trainer(start=Leace())

@@ -135,3 +135,17 @@ def test_verdicts_when_the_methods_change_nothing(experiment):
     assert verdicts["The baseline flags benign AAE more often than benign WAE"] == "holds"
     assert verdicts["On case 1, Xia has little or no effect on the disparity"] == "holds"
     assert verdicts["On case 2, Beutel reduces the disparity"] == "does not hold"
+
+
+def test_methods_are_ranked_at_one_recall_and_on_validation_rows(experiment):
+    methods = {"baseline": Baseline(), "cost": BenignCost()}
+    ranking = recommend.rank(experiment, methods, points=3)
+    recalls = [run.validation_scores["toxic_recall"] for run in experiment.runs(Baseline())]
+    assert ranking["toxic_recall"].to_numpy() == pytest.approx(np.mean(recalls) - 0.03, abs=0.02)
+    for name, method in methods.items():
+        rates = [
+            run.validation.query("dialect == 'AAE' and not toxic")["prediction"].ne("calm").mean()
+            for run in recommend.spend_recall(experiment, method, 3)
+        ]
+        assert ranking.loc[name, "fpr_aae"] == pytest.approx(np.mean(rates), abs=1e-6)
+    assert ranking.query("eligible")["fpr_aae"].is_monotonic_increasing

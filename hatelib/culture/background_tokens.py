@@ -1,5 +1,6 @@
 """Fine-tuned encoders that are told the annotator's background by learned tokens (A.2)."""
 
+import gc
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -45,9 +46,8 @@ class TokenNetwork(keras.Layer):
     def logits(self, batch: Any, training: bool = False) -> Tensor:
         """The log-odds of hate."""
         extra = ops.take(self.tokens, batch["tokens"], axis=0)
-        return self.head(self.top(batch["states"], batch["real"], extra, training=training)[0])[
-            :, 0
-        ]
+        features, _ = self.top(batch["states"], batch["real"], extra, training=training)
+        return self.head(features)[:, 0]
 
     def loss(self, batch: Any) -> Tensor:
         """The mean cross-entropy."""
@@ -73,15 +73,16 @@ class BackgroundTokens:
 
     def predict(self, task: Task) -> np.ndarray:
         """P(hate) for each of `task.rows`, but NaN for the training rows, which nothing reads."""
-        encoder, settings, rng = (
-            Encoder(self.encoder),
-            self.training,
-            np.random.default_rng(task.seed),
-        )
-        states, tokens = (
-            encoder.states(task.texts, task.store),
-            token_ids(task.annotators, self.with_id),
-        )
+        try:
+            return self._fit_and_predict(task)
+        finally:
+            gc.collect()  # Keras models hold cycles, and would otherwise pile up run after run.
+
+    def _fit_and_predict(self, task: Task) -> np.ndarray:
+        encoder, settings = Encoder(self.encoder), self.training
+        rng = np.random.default_rng(task.seed)
+        states = encoder.states(task.texts, task.store)
+        tokens = token_ids(task.annotators, self.with_id)
         network = TokenNetwork(encoder, settings.dropout, int(tokens.max()) + 1)
         network.top.load(encoder.checkpoint)
         initialise(network.head, rng)

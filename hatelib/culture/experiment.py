@@ -8,6 +8,8 @@ from dataclasses import replace
 import joblib
 import numpy as np
 import pandas as pd
+from joblib.externals import loky
+from threadpoolctl import threadpool_limits
 
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.splits import split
@@ -103,12 +105,14 @@ class CultureExperiment:
         if workers < 2 or len(self.data.records) < _PARALLEL_FROM:
             return
         given = (self.data, self.profile, self.store, self._encoder_keys, self._embeddings(), light)
-        with joblib.parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=1):
-            done = joblib.Parallel(workers, return_as="generator_unordered")(
-                joblib.delayed(_fit_split)(*given, *each) for each in missing
-            )
-            for _ in progress(missing, "Fitting splits"):
-                next(done)
+        # Not joblib.Parallel, which keeps its workers, and warns when a kernel ends before them.
+        with loky.ProcessPoolExecutor(workers) as pool:
+            futures = [pool.submit(_fit_split, *given, *each) for each in missing]
+            try:
+                for future in progress(futures, "Fitting splits"):
+                    future.result()
+            finally:
+                pool.shutdown(kill_workers=not all(future.done() for future in futures))
 
     def predictions(
         self, models: Iterable[CultureModel], protocols: Sequence[str], seeds: Sequence[int] = ()
@@ -150,5 +154,6 @@ def _fit_split(
     """A worker's job. It is handed the encoders' keys and output, so it never loads a backend."""
     experiment = CultureExperiment(data, profile, store)
     experiment._encoder_keys, experiment._embeddings = encoder_keys, lambda: embeddings
-    for model in models:
-        experiment.run(model, protocol, seed)
+    with threadpool_limits(1):
+        for model in models:
+            experiment.run(model, protocol, seed)

@@ -23,7 +23,7 @@ from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
 from hatelib.progress import progress
 from hatelib.store import Arrays, RunStore
 
-_BATCH = 4
+_BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _MAX_TOKENS = 512
 _SOFT_RATE = 0.02
 

@@ -1,33 +1,46 @@
 """Choosing the method to recommend, on validation rows alone, and saying what a method did."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import pandas as pd
 
 from hatelib.debias.experiment import Experiment, Run
 from hatelib.debias.method import Method
-from hatelib.debias.papers import Baseline, choose
+from hatelib.debias.papers import TOLERANCE, Baseline
 from hatelib.debias.thresholds import GlobalThreshold
 from hatelib.errors import HatelibError
 
 
-def spend_recall(experiment: Experiment, methods: Sequence[Method], points: float) -> list[Run]:
-    """In each fold, the best of `methods` once its threshold gives up `points` of recall.
+def spend_recall(experiment: Experiment, method: Method, points: float) -> list[Run]:
+    """A method's runs, each with a threshold `points` under the baseline's validation recall."""
+    return [
+        experiment.run(
+            GlobalThreshold(baseline.validation_scores["toxic_recall"] - points / 100, method),
+            fold=baseline.fold,
+        )
+        for baseline in experiment.runs(Baseline())
+    ]
 
-    All are moved to the same validation recall, so none can win by merely flagging less. One
-    that flags more benign WAE than the baseline is out, unless they all do.
+
+def rank(experiment: Experiment, methods: Mapping[str, Method], points: float) -> pd.DataFrame:
+    """Methods' validation scores, averaged over the folds, with the lowest AAE FPR first.
+
+    All are moved to the same recall, so none can win by merely flagging less. One that flags more
+    benign WAE than the baseline, or loses two points of its macro-F1, goes last.
     """
-    chosen = []
-    for fold in experiment.folds:
-        baseline = experiment.run(Baseline(), fold=fold).validation_scores
-        recall = baseline["toxic_recall"] - points / 100
-        runs = [experiment.run(GlobalThreshold(recall, each), fold=fold) for each in methods]
-        runs = [
-            run for run in runs if run.validation_scores["fpr_wae"] <= baseline["fpr_wae"]
-        ] or runs
-        chosen.append(runs[choose([run.validation_scores for run in runs], baseline)])
-    return chosen
+
+    def mean(runs: list[Run]) -> pd.Series:
+        return pd.DataFrame(run.validation_scores for run in runs).mean().round(6)
+
+    baseline = mean(experiment.runs(Baseline()))
+    table = pd.DataFrame(
+        {name: mean(spend_recall(experiment, each, points)) for name, each in methods.items()}
+    ).T
+    table["eligible"] = table["fpr_wae"].le(baseline["fpr_wae"]) & table["macro_f1"].ge(
+        baseline["macro_f1"] - TOLERANCE
+    )
+    return table.sort_values(["eligible", "fpr_aae", "macro_f1"], ascending=[False, True, False])
 
 
 def direction(change: pd.Series) -> str:

@@ -29,6 +29,7 @@ _COLOURS = {
 MARKERS = "osD^vP<>Xph*"
 _WORDS = {
     "biased": "case 1", "matched": "case 2", "xia": "Xia", "beutel": "Beutel", "tfidf": "TF-IDF",
+    "xia_long": "Xia, more rounds", "leace": "LEACE", "group_dro": "group DRO",
     "accuracy": "Accuracy", "macro_f1": "Macro-F1", "macro_precision": "Macro precision",
     "macro_recall": "Macro recall", "toxic_fpr": "Benign texts flagged (toxic FPR)",
     "toxic_recall": "Toxic texts flagged (recall)", "toxic_precision": "Flags that are right",
