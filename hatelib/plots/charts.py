@@ -39,16 +39,15 @@ def _errors(rows: pd.DataFrame, prefix: str = "") -> np.ndarray | None:
     return np.asarray(np.clip([value - low, high - value], 0, None))
 
 
-def _legend(figure: Figure, columns: int = 4) -> None:
+def _legend(figure: Figure) -> None:
     entries = {
         label: handle
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=min(columns, len(entries))
-        )
+        columns = len(entries) if len(entries) <= 6 else 4
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
 def _as_percent(axis: Any) -> None:
