@@ -1,6 +1,5 @@
 """Fine-tuned encoders that are told the annotator's background by learned tokens (A.2)."""
 
-import gc
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,6 +11,7 @@ from scipy.special import expit
 
 from hatelib.culture.task import Task, log_loss
 from hatelib.encoder import hub
+from hatelib.encoder.allocator import release_memory
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Tensor, dense
@@ -76,7 +76,7 @@ class BackgroundTokens:
         try:
             return self._fit_and_predict(task)
         finally:
-            gc.collect()  # Keras models hold cycles, and would otherwise pile up run after run.
+            release_memory()
 
     def _fit_and_predict(self, task: Task) -> np.ndarray:
         encoder, settings = Encoder(self.encoder), self.training

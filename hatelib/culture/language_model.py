@@ -15,6 +15,7 @@ from scipy.special import expit
 
 from hatelib.culture.prompts import Chat, Prompt
 from hatelib.encoder import hub
+from hatelib.encoder.allocator import release_memory
 from hatelib.encoder.checkpoint import TinyCheckpoint
 from hatelib.encoder.device import dtype_policy, enough_memory
 from hatelib.encoder.layers import Tensor
@@ -125,6 +126,7 @@ class LanguageModel:
 
     def _map(self, decoder: Decoder, function: Any, chats: Sequence[Chat]) -> np.ndarray:
         (states, widths), compiled = self._encode(chats), Compiled(decoder, function)
+        release_memory()
         with enough_memory(_BATCH):
             return map_by_length(
                 lambda rows: compiled.run(states.batch(rows, widths)), states.lengths, _BATCH
@@ -181,6 +183,7 @@ class LanguageModel:
 
             step = Step(decoder, loss, [([decoder.soft], _SOFT_RATE)])
             batches = shuffled_batches(states.lengths, _BATCH, rng)
+            release_memory()
             with enough_memory(_BATCH):
                 for rows, rate in zip(
                     progress(batches, "Tuning the soft prompt"),
@@ -191,6 +194,8 @@ class LanguageModel:
                         {**states.batch(rows, widths), "label": labels[rows].astype("float32")},
                         float(rate),
                     )
+                    release_memory()  # A step takes seconds, so this costs little.
+            del step
             return {"scores": expit(self._map(decoder, odds, test))}
 
         key = (hub.revision(self.model), prompt, train, labels, test, vectors, seed)

@@ -1,6 +1,7 @@
-"""Keeping the C allocator from handing a training step's memory back to the system."""
+"""When the C allocator hands memory back to the system: between runs, and not between steps."""
 
 import ctypes
+import gc
 import platform
 
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
@@ -15,3 +16,10 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, size in ((_TRIM_THRESHOLD, 256), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
             ctypes.CDLL(None).mallopt(option, size * _MB)
+
+
+def release_memory() -> None:
+    """Free finished networks, which hold cycles, and hand back what they and XLA used."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
