@@ -112,9 +112,10 @@ class Workspace:
         path = track(self.figures / f"{name}.csv")
         if not path.exists():
             return None
-        return pd.read_csv(
+        table = pd.read_csv(
             path, keep_default_na=False, na_values=[""], dtype={"fold": str, "group": str}
         )
+        return table.replace(r"^'(?=\s*[=+@-])", "", regex=True)  # Undoes `to_csv`'s guard.
 
     def figure(self, name: str, figure: "Figure", table: pd.DataFrame | None, alt: str) -> None:
         """Show a figure, and save it beside the table that it was drawn from."""

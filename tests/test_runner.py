@@ -131,3 +131,10 @@ def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
         [2, 3.5],
         {"epochs": 1},
     )
+
+
+def test_a_published_table_is_safe_in_a_spreadsheet_and_reads_back_whole(root):
+    table = pd.DataFrame({"result": ["+0.8 points", "=1+1", "'tis"], "value": [1, -2, 3]})
+    Workspace().publish("t", table)
+    assert "'=1+1" in (root / "figures" / "t.csv").read_text()
+    pd.testing.assert_frame_equal(Workspace().published("t"), table)
