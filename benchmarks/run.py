@@ -53,7 +53,7 @@ def measure(python: str | Path, script: str, *task: str) -> dict[str, float]:
         [python, HERE / script, *task],
         cwd=WORK,
         stdout=subprocess.PIPE,
-        env=kept | {"CUDA_VISIBLE_DEVICES": ""},
+        env=kept | {"CUDA_VISIBLE_DEVICES": "", "TRANSFORMERS_VERBOSITY": "error"},
     )
     printed = process.stdout.read().splitlines()
     _, status, usage = os.wait4(process.pid, 0)

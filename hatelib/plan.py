@@ -31,7 +31,7 @@ NOTEBOOKS: dict[str, tuple[str, tuple[str, ...]]] = {
 _URGENT = ("01", "02", "06", "07", "08", "09")
 # Millions of training texts under the paper profile: models × folds × epochs × rows.
 _PAPER_TEXTS = {"02": 1.1, "03": 2.1, "04": 1.9, "08": 4.8, "09": 5.0}
-_CPU_RATE, _GPU_RATE = 15, 500
+_CPU_RATE, _GPU_RATE = 12, 500
 _DATA = {"dialect": ("corpus", "corpus_file"), "culture": ("culture_data", "culture_file")}
 CHOICES = ("profile", "variant", *_DATA["dialect"], *_DATA["culture"])
 
