@@ -58,7 +58,7 @@ class Kernel:
         folder, watch = str(self.job.source.parent), self._watch
 
         class Manager(AsyncKernelManager):
-            async def start_kernel(self, **options: Any) -> None:
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 environment = {**os.environ, MANIFEST: str(manifest)}
                 await super().start_kernel(**options, cwd=folder, env=environment)
                 pid = getattr(self.provisioner, "pid", None)
