@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from hatelib.culture.matrix import Sparse
 from hatelib.profiles import require
+
+_TINY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -29,31 +32,41 @@ class Factoriser:
     """Minimises Eq. 3 over the "observed" cells, or over "all" with the others taken as zero.
 
     The penalty is inside the sum, as the paper writes it, so it is paid once for each cell.
+    The posts' vectors `start` from an "svd", or at "random", which needs several times the sweeps.
     """
 
     dimensions: int = 128
     penalty: float = 0.01
     cells: str = "observed"
-    sweeps: int = 4
+    sweeps: int = 1
+    start: str = "svd"
 
     def __post_init__(self) -> None:
         require(self.cells in ("observed", "all"), "cells", self.cells, "observed or all")
+        require(self.start in ("svd", "random"), "start", self.start, "svd or random")
         for name in ("dimensions", "penalty", "sweeps"):
             require(getattr(self, name) > 0, name, getattr(self, name), "above 0")
 
     def fit(self, matrix: Sparse, copies: np.ndarray, seed: int = 0) -> Factors:
         """Factorise a matrix in which row l stands for `copies[l]` identical rows."""
-        counts = (
-            np.diff(matrix.indptr)
-            if self.cells == "observed"
-            else np.full(len(copies), matrix.shape[1])
-        )
-        mean = float(copies @ matrix.sum(axis=1) / (copies @ counts))
+        by_post, columns = matrix.T.tocsr(), matrix.shape[1]
+        if self.cells == "observed":
+            in_row = copies * np.diff(matrix.indptr)
+            in_post = np.bincount(matrix.indices, copies.repeat(np.diff(matrix.indptr)), columns)
+        else:
+            in_row, in_post = copies * columns, np.full(columns, copies.sum())
+        mean = float(copies @ matrix.sum(axis=1) / in_row.sum())
         rng = np.random.default_rng(seed)
-        posts = rng.normal(0, 0.1, (matrix.shape[1], self.dimensions + 1)).astype("float32")
-        by_post = matrix.T.tocsr()
+        posts = rng.normal(0, 0.1, (columns, self.dimensions + 1)).astype("float32")
+        if self.start == "svd":
+            posts[:, -1] = (by_post @ copies - mean * in_post) / np.maximum(in_post, 1)
+            vectors = _svd_start(matrix, copies, mean + posts[:, -1], self.dimensions, seed)
+            posts[:, : vectors.shape[1]] = vectors
         for _ in range(self.sweeps):
-            combinations = self.solve(matrix, mean, posts, np.ones(len(posts)))
+            combinations = self.solve(matrix, mean, posts, np.ones(columns))
+            # Stretching p and shrinking q alike keeps the fit, and the penalty is least at a match.
+            p, q = combinations[:, :-1], posts[:, :-1]
+            p *= ((in_post @ q**2 + _TINY) / (in_row @ p**2 + _TINY)) ** 0.25
             posts = self.solve(by_post, mean, combinations, copies)
         return Factors(mean, combinations, posts)
 
@@ -92,6 +105,28 @@ class Factoriser:
             total += (weight * (errors + self.penalty * (sizes[0][rows, None] + sizes[1]))).sum()
             count += weight.sum()
         return total / count
+
+
+def _svd_start(
+    matrix: Sparse, copies: np.ndarray, post_means: np.ndarray, dimensions: int, seed: int
+) -> np.ndarray:
+    """A first q for each post, from the SVD of the centred cells with zeros between them.
+
+    Fuller rows count for more, since the zeros distort them less. A small matrix gives fewer than
+    `dimensions` columns.
+    """
+    cells = np.diff(matrix.indptr)
+    centred = matrix.data - post_means[matrix.indices]
+    weighted = (centred * np.sqrt(copies * cells).repeat(cells)).astype("float32")
+    _, values, directions = randomized_svd(
+        Sparse((weighted, matrix.indices, matrix.indptr), matrix.shape),
+        dimensions,
+        n_iter=2,
+        random_state=seed,
+    )
+    # Rescale to the singular values of a full square matrix whose cells are as large as these.
+    size = np.sqrt(np.average(centred**2, weights=copies.repeat(cells))) * matrix.shape[1]
+    return np.asarray(directions.T * np.sqrt(size * values / (np.linalg.norm(values) + _TINY)))
 
 
 def _ridge(x: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
