@@ -125,6 +125,32 @@ def test_merging_is_exact_and_the_fit_is_a_minimum(cells):
         assert factoriser.loss(whole, once, Factors(fitted.mean, *nudged)) > best
 
 
+def test_an_svd_start_saves_sweeps():
+    rng = np.random.default_rng(0)
+    planted = rng.normal(size=(300, 6)) @ rng.normal(size=(6, 80))
+    seen, once = rng.random(planted.shape) < 0.3, np.ones(300)
+    matrix = sparse.csr_array((planted * seen).astype("float32"))
+
+    def error(**settings):
+        fitted = Factoriser(6, **settings).fit(matrix, once).predict()
+        return np.mean((fitted - planted)[~seen] ** 2) / planted.var()
+
+    assert error(sweeps=1) < error(sweeps=2, start="random")
+    assert error(sweeps=10) < 0.01
+
+
+@pytest.mark.parametrize("cells", ["observed", "all"])
+@pytest.mark.parametrize("label", [0, 1])
+def test_a_matrix_of_one_label_is_fitted(label, cells):
+    people, records = small_case(0)
+    members = find_combinations(people).members
+    once, factoriser = np.ones(members.shape[0]), Factoriser(cells=cells)
+    matrix = tf_idf(*propagate(members, records.assign(label=label), 6), once, "share")
+    fitted = factoriser.fit(matrix, once).predict()
+    cell = matrix.tocoo()
+    np.testing.assert_allclose(fitted[cell.row, cell.col], cell.data, atol=0.25)
+
+
 def test_leverage_and_reconstruction_match_brute_force():
     rng = np.random.default_rng(0)
     vectors, copies = rng.normal(size=(9, 4)), rng.integers(1, 4, 9)
@@ -211,6 +237,17 @@ def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, 
     means = scored.pivot_table("score", "text", "region").to_numpy()
     interaction = means[1, 0] - means[1, 1] - means[0, 0] + means[0, 1]
     assert (interaction > 0.2) == (effect > 0)
+
+
+def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
+    data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL]
+    alone, shared = (CultureExperiment(data, PROFILE, RunStore(tmp_path / each)) for each in "ab")
+    expected = alone.predictions(models, ["post"])
+    monkeypatch.setattr("hatelib.culture.experiment._PARALLEL_FROM", 0)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    for model in models:  # Only a worker, which imports them afresh, can still fit them.
+        monkeypatch.setattr(type(model), "predict", None)
+    pd.testing.assert_frame_equal(shared.predictions(models, ["post"]), expected, atol=1e-4)
 
 
 def test_agreement_matches_counting_pairs():

@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import joblib
 import numpy as np
@@ -71,13 +72,8 @@ class CultureExperiment:
     ) -> pd.DataFrame:
         """One split's "test" or "validation" records, with the model's `score`, its P(hate)."""
         task = self.task(protocol, seed)
-
-        def compute() -> Arrays:
-            scores = np.asarray(model.predict(task), dtype="float32")
-            return {"validation": scores[task.parts[1]], "test": scores[task.parts[2]]}
-
         rows = self.data.records.loc[(task.queries if part == "test" else task.validation).index]
-        scores = self.store.arrays("culture", self._key(model, protocol, seed), compute)[part]
+        scores = _scores(task, model, self._key(model, protocol, seed))[part]
         return rows.assign(score=scores, protocol=protocol, model=model.name, seed=seed)
 
     def _key(self, model: CultureModel, protocol: str, seed: int) -> tuple[object, ...]:
@@ -104,10 +100,21 @@ class CultureExperiment:
         workers = min(joblib.cpu_count(), len(missing), _MAX_WORKERS)
         if workers < 2 or len(self.data.records) < _PARALLEL_FROM:
             return
-        given = (self.data, self.profile, self.store, self._encoder_keys, self._embeddings(), light)
+        # A worker is handed the embeddings themselves, so that it never loads a backend.
+        portable: dict[str, Any] = {
+            "embeddings": functools.partial(list, self._embeddings()),
+            "combinations": functools.partial(find_combinations, self.data.annotators),
+        }
         # Not joblib.Parallel, which keeps its workers, and warns when a kernel ends before them.
         with loky.ProcessPoolExecutor(workers) as pool:
-            futures = [pool.submit(_fit_split, *given, *each) for each in missing]
+            futures = [
+                pool.submit(
+                    _fit_split,
+                    replace(self.task(*each), **portable),
+                    [(model, self._key(model, *each)) for model in light],
+                )
+                for each in missing
+            ]
             try:
                 for future in progress(futures, "Fitting splits"):
                     future.result()
@@ -141,19 +148,19 @@ class CultureExperiment:
         return self.data.annotators.iloc[annotator].assign(text=np.array(texts)[post], score=scores)
 
 
-def _fit_split(
-    data: Annotations,
-    profile: Profile,
-    store: RunStore,
-    encoder_keys: list[str],
-    embeddings: list[np.ndarray],
-    models: list[CultureModel],
-    protocol: str,
-    seed: int,
-) -> None:
-    """A worker's job. It is handed the encoders' keys and output, so it never loads a backend."""
-    experiment = CultureExperiment(data, profile, store)
-    experiment._encoder_keys, experiment._embeddings = encoder_keys, lambda: embeddings
+def _scores(task: Task, model: CultureModel, key: object) -> Arrays:
+    """A model's "validation" and "test" scores on a task, through the store."""
+
+    def compute() -> Arrays:
+        scores = np.asarray(model.predict(task), dtype="float32")
+        return {"validation": scores[task.parts[1]], "test": scores[task.parts[2]]}
+
+    return task.store.arrays("culture", key, compute)
+
+
+def _fit_split(task: Task, models: list[tuple[CultureModel, object]]) -> None:
+    """A worker's job: store each model's scores under its key."""
+    task = replace(task, combinations=functools.cache(task.combinations))
     with threadpool_limits(1):
-        for model in models:
-            experiment.run(model, protocol, seed)
+        for model, key in models:
+            _scores(task, model, key)
