@@ -15,6 +15,7 @@ from hatelib.debias import (
     Leace,
     Results,
     Reweighing,
+    lexical,
     recommend,
 )
 from hatelib.debias.claims import judge_claims
@@ -135,6 +136,28 @@ def test_verdicts_when_the_methods_change_nothing(experiment):
     assert verdicts["The baseline flags benign AAE more often than benign WAE"] == "holds"
     assert verdicts["On case 1, Xia has little or no effect on the disparity"] == "holds"
     assert verdicts["On case 2, Beutel reduces the disparity"] == "does not hold"
+
+
+def test_a_word_is_loaded_if_it_is_both_common_and_nearly_always_toxic():
+    counts = {"drat": (18, 2), "bother": (17, 3), "fie": (19, 0), "💢": (20, 0)}
+    known = pd.DataFrame(
+        [
+            (f"{word} {word}", toxic)
+            for word, (yes, no) in counts.items()
+            for toxic in [True] * yes + [False] * no
+        ],
+        columns=["text", "toxic"],
+    )
+    texts = pd.Series(["Drat!", "bother", "fie", "oh💢", "dratted"], list("abcde"))
+    found = lexical.holds_loaded_word(texts, known["text"], known["toxic"])
+    assert list(found.index[found]) == ["a", "d"]
+
+
+def test_the_split_by_loaded_word_adds_up_to_each_groups_false_positives(experiment):
+    table = lexical.fpr_by_loaded_word(experiment, experiment.runs(Baseline()))
+    benign = experiment.predictions(Baseline()).query("not toxic")
+    expected = benign["prediction"].ne("calm").groupby(benign["dialect"]).agg(["sum", "size"])
+    np.testing.assert_array_equal(table.groupby("group")[["flagged", "n"]].sum(), expected)
 
 
 def test_methods_are_ranked_at_one_recall_and_on_validation_rows(experiment):
