@@ -75,7 +75,10 @@ $(READY): requirements.txt pyproject.toml
 	  done; \
 	  echo "Python 3.11, 3.12 or 3.13 is needed. Install one, or name it: make PYTHON=..." >&2; exit 1; }
 	@echo "Installing the pinned packages (about 3 GB). This happens once."
-	"$(PY)" -m pip install --quiet --requirement requirements.txt
+	"$(PY)" -m pip install --quiet --no-compile --requirement requirements.txt
+	@# pip would compile on one core. Like pip, pass over the few files that do not compile.
+	@"$(PY)" -c 'import compileall, sysconfig; \
+	  compileall.compile_dir(sysconfig.get_path("purelib"), quiet=2, workers=0)' 2>/dev/null
 	@if nvidia-smi -L >/dev/null 2>&1; then \
 	  echo "Found an NVIDIA GPU: installing TensorFlow's CUDA libraries."; \
 	  "$(PY)" -m pip install --quiet --constraint requirements.txt "tensorflow[and-cuda]"; \
