@@ -2,12 +2,15 @@
 
 import hashlib
 import os
+import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+
+_FORMULA = r"\s*[=+@-]"
 
 
 @contextmanager
@@ -40,10 +43,17 @@ def to_csv(table: pd.DataFrame) -> str:
     """A table as CSV in which no text can become a spreadsheet formula."""
 
     def defuse(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        risky = isinstance(cell, str) and re.match(_FORMULA, cell)
         return f"'{cell}" if risky else cell
 
     safe = table.rename(columns=defuse)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].astype(object).map(defuse)
     return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+def read_csv(path: Path, text_columns: Sequence[str] = ()) -> pd.DataFrame:
+    """A table that `to_csv` wrote, with its cells' text as it was."""
+    types = dict.fromkeys(text_columns, str)
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=types)
+    return table.replace(f"^'(?={_FORMULA})", "", regex=True)

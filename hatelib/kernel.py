@@ -83,7 +83,7 @@ class Kernel:
                 kernel_manager_class=self._manager(manifest),
                 progress_bar=False,
                 log_output=False,
-                stderr_file=Relay(source.name[:2]),
+                stderr_file=Relay(self.job.number),
                 request_save_on_cell_execute=False,
                 # A captured descriptor is echoed as well, so compiled code's logs would show twice.
                 extra_arguments=[

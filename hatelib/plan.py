@@ -46,6 +46,11 @@ class Job:
     workspace: Workspace
     asked: bool
 
+    @property
+    def number(self) -> str:
+        """The two digits that begin the notebook's name."""
+        return self.source.name[:2]
+
 
 def _resolve(name: str) -> str:
     stem = Path(name).stem
@@ -163,22 +168,20 @@ def make_plan(
 
 def ready(waiting: Sequence[Job], running: Sequence[Job]) -> list[Job]:
     """The waiting jobs that wait for no other, the most urgent first."""
-    unfinished = {job.source.name[:2] for job in (*waiting, *running)}
+    unfinished = {job.number for job in (*waiting, *running)}
     # 00 reports on all the others. Beside 02, 09 would only wait for the same baselines.
     also_after = {"00": unfinished - {"00"}, "09": {"02"}}
     free = [
         job
         for job in waiting
-        if unfinished.isdisjoint(
-            {*NOTEBOOKS[job.source.stem][1], *also_after.get(job.source.name[:2], ())}
-        )
+        if unfinished.isdisjoint({*NOTEBOOKS[job.source.stem][1], *also_after.get(job.number, ())})
     ]
-    return sorted(free, key=lambda job: job.source.name[:2] not in _URGENT)
+    return sorted(free, key=lambda job: job.number not in _URGENT)
 
 
 def estimate(jobs: Sequence[Job], device: str) -> str:
     """A rough time for some jobs under the paper profile, with nothing cached."""
-    texts = 1e6 * sum(_PAPER_TEXTS.get(job.source.name[:2], 0) for job in jobs)
+    texts = 1e6 * sum(_PAPER_TEXTS.get(job.number, 0) for job in jobs)
     rate = _CPU_RATE if device == "CPU" else _GPU_RATE
     message = (
         f"The paper profile fine-tunes on about {texts / 1e6:.1f} million texts in all, with the "

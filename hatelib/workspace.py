@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from hatelib.errors import HatelibError
-from hatelib.files import atomic, to_csv, write_text
+from hatelib.files import atomic, read_csv, to_csv, write_text
 from hatelib.profiles import get_profile, require
 from hatelib.store import RunStore
 
@@ -110,12 +110,7 @@ class Workspace:
     def published(self, name: str) -> pd.DataFrame | None:
         """A published table, or None if its notebook has not been run."""
         path = track(self.figures / f"{name}.csv")
-        if not path.exists():
-            return None
-        table = pd.read_csv(
-            path, keep_default_na=False, na_values=[""], dtype={"fold": str, "group": str}
-        )
-        return table.replace(r"^'(?=\s*[=+@-])", "", regex=True)  # Undoes `to_csv`'s guard.
+        return read_csv(path, text_columns=("fold", "group")) if path.exists() else None
 
     def figure(self, name: str, figure: "Figure", table: pd.DataFrame | None, alt: str) -> None:
         """Show a figure, and save it beside the table that it was drawn from."""

@@ -93,7 +93,7 @@ def test_no_notebook_starts_before_those_that_it_needs(root):
         assert all(set(NOTEBOOKS[job.source.stem][1]) <= set(finished) for job in starting)
         waiting = [job for job in waiting if job not in starting]
         assert ready(waiting, starting) == []
-        finished += [job.source.name[:2] for job in starting]
+        finished += [job.number for job in starting]
     assert (len(finished), finished[-1]) == (len(NOTEBOOKS), "00")
 
 
@@ -125,7 +125,7 @@ def test_a_missing_upstream_notebook_is_named(root):
 
 def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
     jobs = make_plan(root, [], {"corpus": "tweeteval"}, {"costs": "2,3.5", "epochs": "1"})
-    assert [job.source.name[:2] for job in jobs] == ["01", "02", "03", "04", "05", "09", "10", "00"]
+    assert [job.number for job in jobs] == ["01", "02", "03", "04", "05", "09", "10", "00"]
     assert {job.workspace.name for job in jobs} == {"standard-tweeteval-custom"}
     assert (jobs[0].parameters["costs"], jobs[0].parameters["settings"]) == (
         [2, 3.5],

@@ -194,7 +194,6 @@ class LanguageModel:
                         {**states.batch(rows, widths), "label": labels[rows].astype("float32")},
                         float(rate),
                     )
-                    release_memory()  # A step takes seconds, so this costs little.
             del step
             return {"scores": expit(self._map(decoder, odds, test))}
 

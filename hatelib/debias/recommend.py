@@ -14,12 +14,18 @@ from hatelib.errors import HatelibError
 
 def spend_recall(experiment: Experiment, method: Method, points: float) -> list[Run]:
     """A method's runs, each with a threshold `points` under the baseline's validation recall."""
+    return _below(experiment.runs(Baseline()), experiment, method, points)
+
+
+def _below(
+    baselines: list[Run], experiment: Experiment, method: Method, points: float
+) -> list[Run]:
     return [
         experiment.run(
             GlobalThreshold(baseline.validation_scores["toxic_recall"] - points / 100, method),
             fold=baseline.fold,
         )
-        for baseline in experiment.runs(Baseline())
+        for baseline in baselines
     ]
 
 
@@ -33,9 +39,10 @@ def rank(experiment: Experiment, methods: Mapping[str, Method], points: float) -
     def mean(runs: list[Run]) -> pd.Series:
         return pd.DataFrame(run.validation_scores for run in runs).mean().round(6)
 
-    baseline = mean(experiment.runs(Baseline()))
+    baselines = experiment.runs(Baseline())
+    baseline = mean(baselines)
     table = pd.DataFrame(
-        {name: mean(spend_recall(experiment, each, points)) for name, each in methods.items()}
+        {name: mean(_below(baselines, experiment, each, points)) for name, each in methods.items()}
     ).T
     table["eligible"] = table["fpr_wae"].le(baseline["fpr_wae"]) & table["macro_f1"].ge(
         baseline["macro_f1"] - TOLERANCE
