@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
+from hatelib import HatelibError
 from hatelib.debias import (
     Baseline,
     BenignCost,
@@ -12,6 +14,7 @@ from hatelib.debias import (
     GlobalThreshold,
     GroupDRO,
     GroupThresholds,
+    GuessedDialect,
     Leace,
     Results,
     Reweighing,
@@ -136,6 +139,17 @@ def test_verdicts_when_the_methods_change_nothing(experiment):
     assert verdicts["The baseline flags benign AAE more often than benign WAE"] == "holds"
     assert verdicts["On case 1, Xia has little or no effect on the disparity"] == "holds"
     assert verdicts["On case 2, Beutel reduces the disparity"] == "does not hold"
+
+
+def test_the_guessed_dialect_lowers_the_log_odds_and_the_gap(experiment):
+    plain, shifted = (experiment.run(each).test for each in (Baseline(), GuessedDialect(1.5)))
+    fall = logit(plain["toxic_score"]) - logit(shifted["toxic_score"])
+    np.testing.assert_allclose(fall, 1.5 * plain["adversary"], atol=1e-2)
+    assert (
+        fpr_gap(experiment, GuessedDialect(1.5))["value"] < fpr_gap(experiment, Baseline())["low"]
+    )
+    with pytest.raises(HatelibError, match="no threshold or rule of its own"):
+        GuessedDialect(base=GlobalThreshold())
 
 
 def test_a_word_is_loaded_if_it_is_both_common_and_nearly_always_toxic():

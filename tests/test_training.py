@@ -1,5 +1,6 @@
 """The training code. test_backends.py runs this file again under JAX."""
 
+import json
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,10 +11,20 @@ import pandas as pd
 import pytest
 
 from hatelib import HatelibError
-from hatelib.debias import Baseline, Beutel, GlobalThreshold, Method, Model, Xia, losses
+from hatelib.debias import (
+    Baseline,
+    Beutel,
+    GlobalThreshold,
+    GuessedDialect,
+    Method,
+    Model,
+    Xia,
+    losses,
+)
 from hatelib.debias.hiding import conditional_loss
 from hatelib.debias.papers import choose
 from hatelib.debias.trainer import PARTS
+from hatelib.store import read_arrays, write_arrays
 
 
 def changed_parts(trainer, step):
@@ -150,7 +161,7 @@ def test_editing_a_method_retrains_it_and_no_method_sees_test_rows(experiment):
 
 
 def test_a_saved_model_predicts_the_same_in_a_new_process(experiment, tmp_path):
-    method = GlobalThreshold(0.6)
+    method = GlobalThreshold(0.6, GuessedDialect(1.5))
     model, run = experiment.model(method), experiment.run(method)
     texts = experiment.corpus.tweets["raw"][run.test.index[:64]]
     here = model.predict(texts)
@@ -167,6 +178,16 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(experiment, tmp_path):
     (tmp_path / "model").write_bytes((tmp_path / "model").read_bytes()[:1000])
     with pytest.raises(HatelibError, match="Cannot load a model"):
         Model.load(tmp_path / "model")
+
+
+def test_a_model_saved_in_format_1_still_opens(experiment, tmp_path):
+    model, texts = experiment.model(GlobalThreshold(0.6)), ["the kettle is soggy"]
+    model.save(tmp_path / "new")
+    stored = read_arrays(tmp_path / "new", 2)
+    description = json.loads(str(stored["description"]))
+    del description["leniency"]
+    write_arrays(tmp_path / "old", stored | {"description": json.dumps(description)}, 1)
+    pd.testing.assert_frame_equal(Model.load(tmp_path / "old").predict(texts), model.predict(texts))
 
 
 @pytest.mark.parametrize("precision", ["float32", "mixed_bfloat16"])

@@ -7,7 +7,7 @@ from hatelib.debias.method import Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, Beutel, Xia
 from hatelib.debias.results import Results
-from hatelib.debias.thresholds import GlobalThreshold, GroupThresholds
+from hatelib.debias.thresholds import GlobalThreshold, GroupThresholds, GuessedDialect
 from hatelib.debias.weighting import BenignCost, ClassBalance, GroupDRO, Reweighing
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "GlobalThreshold",
     "GroupDRO",
     "GroupThresholds",
+    "GuessedDialect",
     "Leace",
     "Method",
     "Model",

@@ -112,24 +112,26 @@ class Experiment:
         """Train a method on one fold, or fetch that run from the store."""
         require(isinstance(method, Method), "method", method, "an instance, such as Baseline()")
         stored, scheme = self._stored(method, classes, sampling, fold), self.scheme(classes)
-        test, validation = (
-            self.rows(part, fold, classes).assign(
-                toxic_score=scheme.toxic_score(stored[f"{part}_scores"])
+        scores = {
+            part: scheme.excuse(
+                stored[f"{part}_scores"], method.leniency() * stored[f"{part}_adversary"]
             )
             for part in ("test", "validation")
+        }
+        test, validation = (
+            self.rows(part, fold, classes).assign(toxic_score=scheme.toxic_score(each))
+            for part, each in scores.items()
         )
         evidence = Evidence(scheme, validation.copy())
         for part, rows in (("test", test), ("validation", validation)):
             dialect = (
                 rows["dialect"] if method.needs_dialect else pd.Series(None, rows.index, "str")
             )
-            rows["prediction"] = scheme.names(
-                method.decide(evidence, stored[f"{part}_scores"], dialect)
-            )
+            rows["prediction"] = scheme.names(method.decide(evidence, scores[part], dialect))
         test = test.assign(adversary=stored["test_adversary"], probe=stored["test_probe"])
         history = pd.DataFrame(json.loads(str(stored["history"])))
-        scores = summarise(validation, scheme, self.corpus.groups)
-        return Run(method, fold, test, validation, scores, history)
+        summary = summarise(validation, scheme, self.corpus.groups)
+        return Run(method, fold, test, validation, summary, history)
 
     def runs(
         self, method: Method | Sequence[Method], *, classes: str = "all", sampling: str = "natural"
@@ -169,7 +171,9 @@ class Experiment:
         )
         threshold = method.threshold(Evidence(scheme, run.validation))
         weights = self._weights(method, classes, sampling, fold)
-        return Model(self.encoder, self.profile.training, scheme, weights, threshold)
+        return Model(
+            self.encoder, self.profile.training, scheme, weights, threshold, method.leniency()
+        )
 
     def estimator_predictions(self, estimator: Any, name: str) -> pd.DataFrame:
         """Like `predictions`, for a scikit-learn text classifier on the natural training set."""

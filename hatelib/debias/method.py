@@ -41,6 +41,10 @@ class Method:
         """The method whose network this one uses as it is. By default, itself."""
         return self
 
+    def leniency(self) -> float:
+        """How far a text's toxic log-odds fall if the adversary is sure that it is AAE."""
+        return 0.0
+
     def threshold(self, evidence: Evidence) -> float | None:
         """The toxic score from which a text is flagged, or None for its likeliest class."""
         return None

@@ -22,7 +22,7 @@ from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import progress
 from hatelib.store import read_arrays, write_arrays
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 
 
 class Model:
@@ -35,8 +35,9 @@ class Model:
         scheme: Scheme,
         weights: Sequence[np.ndarray],
         threshold: float | None = None,
+        leniency: float = 0.0,
     ) -> None:
-        self.threshold = threshold
+        self.threshold, self.leniency = threshold, leniency
         self.scheme, self._encoder, self._training = scheme, encoder, training
         self._network = network = Network(encoder, training, len(scheme.classes))
         network.set_weights(weights)
@@ -52,7 +53,8 @@ class Model:
 
     def _scores(self, states: TokenStates) -> np.ndarray:
         features = self._predict.features(states, np.arange(len(states.lengths)))
-        return self._predict.heads(features)["scores"]
+        heads = self._predict.heads(features)
+        return self.scheme.excuse(heads["scores"], self.leniency * heads["adversary"])
 
     def _table(self, scores: np.ndarray, index: pd.Index | None) -> pd.DataFrame:
         return pd.DataFrame(scores, index, list(self.scheme.classes)).assign(
@@ -88,8 +90,9 @@ class Model:
         }
         description = {name: dataclasses.asdict(part) for name, part in parts.items()}
         weights = {f"weight_{at:04}": each for at, each in enumerate(self._network.get_weights())}
+        decision = {"threshold": self.threshold, "leniency": self.leniency}
         facts = {
-            "description": json.dumps({**description, "threshold": self.threshold}),
+            "description": json.dumps(description | decision),
             "revision": self._encoder.revision,
         }
         write_arrays(Path(path), {**facts, **weights}, MODEL_FORMAT)
@@ -117,7 +120,8 @@ class Model:
         scheme = Scheme(**{kind: tuple(names) for kind, names in description["scheme"].items()})
         weights = [stored[name] for name in sorted(stored) if name.startswith("weight_")]
         training = TrainingSettings(**description["training"])
-        return cls(encoder, training, scheme, weights, description["threshold"])
+        leniency = description.get("leniency", 0.0)  # Format 1 has none.
+        return cls(encoder, training, scheme, weights, description["threshold"], leniency)
 
 
 def predict_each(models: Sequence[Model], texts: Iterable[str]) -> list[pd.DataFrame]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.papers import Baseline
+from hatelib.profiles import require
 
 
 def threshold_for(toxic_scores: np.ndarray, recall: float) -> float:
@@ -26,8 +27,38 @@ class GlobalThreshold(Method):
     def trained_by(self) -> Method:
         return self.base.trained_by()
 
+    def leniency(self) -> float:
+        return self.base.leniency()
+
     def threshold(self, evidence: Evidence) -> float:
         return threshold_for(evidence.rows.query("toxic")["toxic_score"].to_numpy(), self.recall)
+
+
+@dataclass(frozen=True)
+class GuessedDialect(Method):
+    """Lowers `base`'s toxic log-odds by `shift` times its own adversary's probability of AAE.
+
+    It is given no dialect at prediction time, but it does treat texts by the dialect it guesses.
+    """
+
+    name = "guessed_dialect"
+    shift: float = 2.0
+    base: Method = field(default_factory=Baseline)
+
+    def __post_init__(self) -> None:
+        number = isinstance(self.shift, int | float)
+        require(number and 0 <= self.shift <= 20, "shift", self.shift, "a number from 0 to 20")
+        decides = any(
+            getattr(type(self.base), name, None) is not getattr(Method, name)
+            for name in ("threshold", "decide")
+        )
+        require(not decides, "base", self.base, "a method with no threshold or rule of its own")
+
+    def trained_by(self) -> Method:
+        return self.base.trained_by()
+
+    def leniency(self) -> float:
+        return self.shift + self.base.leniency()
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _COLOURS = {
     "train": GREY, "validation": SKY, "test": RED,
     "recommended": RED,
 }  # fmt: skip
-MARKERS = "osD^vP<>Xph*"
+MARKERS = "osD^vP<>Xph*dH8"
 _WORDS = {
     "biased": "case 1", "matched": "case 2", "xia": "Xia", "beutel": "Beutel", "tfidf": "TF-IDF",
     "xia_long": "Xia, more rounds", "leace": "LEACE", "group_dro": "group DRO",
