@@ -21,6 +21,7 @@ from hatelib.culture import (
     leverage,
     table_1,
 )
+from hatelib.culture.claims import judge_design, where_both_agree
 from hatelib.culture.classifier import Classifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
@@ -31,7 +32,9 @@ from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
 from hatelib.data import demo
 from hatelib.data.annotations import Annotations, build
+from hatelib.metrics.verdicts import FAILS, HOLDS, UNCLEAR
 from hatelib.profiles import get_profile
+from hatelib.prose import pick
 from hatelib.store import RunStore
 
 PROFILE = get_profile("demo", {"epochs": 1})
@@ -244,10 +247,32 @@ def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
     alone, shared = (CultureExperiment(data, PROFILE, RunStore(tmp_path / each)) for each in "ab")
     expected = alone.predictions(models, ["post"])
     monkeypatch.setattr("hatelib.culture.experiment._PARALLEL_FROM", 0)
-    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     for model in models:  # Only a worker, which imports them afresh, can still fit them.
         monkeypatch.setattr(type(model), "predict", None)
     pd.testing.assert_frame_equal(shared.predictions(models, ["post"]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("change", "enough"), [(0.1, HOLDS), (0, HOLDS), (-0.1, FAILS)])
+def test_a_tenth_is_enough_unless_it_loses_and_a_verdict_needs_both_solvers(change, enough):
+    def scored(**accuracy):
+        posts = pd.DataFrame({"post": range(400), "label": 1, "protocol": "annotation", "seed": 0})
+        return pd.concat(
+            posts.assign(
+                record=posts["post"], model=name, score=1.0 * (posts["post"] < 400 * share)
+            )
+            for name, share in accuracy.items()
+        )
+
+    subsets = scored(**{"all": 0.7, "leverage 0.1": 0.7 + change, "random 0.1": 0.5})
+    helps, hurts = (
+        judge_design(scored(culture_mf=0.7, culture_mf_no_q=without), subsets)
+        for without in (0.6, 0.8)
+    )
+    both = where_both_agree(helps, hurts).set_index("claim")["verdict"]
+    assert both["A tenth of the combinations is enough"] == enough
+    claim = "The post's factors help"
+    assert [pick(each, claim=claim)["verdict"].item() for each in (helps, hurts)] == [HOLDS, FAILS]
+    assert both[claim] == UNCLEAR
 
 
 def test_agreement_matches_counting_pairs():

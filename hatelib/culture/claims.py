@@ -16,6 +16,7 @@ _ABLATIONS = {
     "no_q": "The post's factors help",
     "no_text": "The text embedding helps",
 }
+_COLUMNS = ["claim", "measure", "result", "verdict"]
 Row = tuple[str, str, str, str]
 
 
@@ -28,13 +29,9 @@ def _lead(predictions: pd.DataFrame, claim: str, other: str) -> Row:
 
 
 def judge_claims(
-    predictions: pd.DataFrame,
-    encoders: list[str],
-    zero_shot: list[str],
-    subsets: pd.DataFrame,
-    claimed: float,
+    predictions: pd.DataFrame, encoders: list[str], zero_shot: list[str], claimed: float
 ) -> pd.DataFrame:
-    """A row a claim. `subsets` has notebook 07's predictions, and `claimed` is the headline."""
+    """A row for each claim about the whole model. `claimed` is the headline accuracy."""
     own = accuracies(pick(predictions, model="culture_mf")).set_index("protocol")[
         ["value", "low", "high"]
     ]
@@ -55,19 +52,25 @@ def judge_claims(
         for name in encoders
     ]
     rows += [_lead(predictions, "It beats zero-shot prompting", name) for name in zero_shot]
-    rows += [_lead(predictions, claim, f"culture_mf_{name}") for name, claim in _ABLATIONS.items()]
     rows.append(
         _lead(predictions, "(Implied) Culture and text add to knowing the two ids", "id_logistic")
     )
+    return pd.DataFrame(rows, columns=_COLUMNS)
 
-    tenth = pick(accuracies(subsets, versus="all"), model="leverage 0.1").iloc[0]
-    ranked = pick(accuracies(subsets, versus="random 0.1"), model="leverage 0.1").iloc[0]
+
+def judge_design(predictions: pd.DataFrame, subsets: pd.DataFrame) -> pd.DataFrame:
+    """A row for each claim about the model's parts. `subsets` is as notebook 07 predicts it."""
+    rows = [_lead(predictions, claim, f"culture_mf_{name}") for name, claim in _ABLATIONS.items()]
+    tenth, ranked = (
+        pick(accuracies(subsets, versus=other), model="leverage 0.1").iloc[0]
+        for other in ("all", "random 0.1")
+    )
     rows += [
         (
             "A tenth of the combinations is enough",
             "accuracy minus that with all",
             points(tenth),
-            near_zero(tenth, margin=NEGLIGIBLE),
+            above_zero(tenth[["low", "high"]] + NEGLIGIBLE, negligible=0),
         ),
         (
             "(Implied) Leverage finds the right tenth",
@@ -76,4 +79,12 @@ def judge_claims(
             above_zero(ranked, negligible=NEGLIGIBLE),
         ),
     ]
-    return pd.DataFrame(rows, columns=["claim", "measure", "result", "verdict"])
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def where_both_agree(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Two fits' verdicts on the same claims as one table, undecided wherever they differ."""
+    return first.assign(
+        result=first["result"] + "; " + second["result"],
+        verdict=first["verdict"].where(first["verdict"] == second["verdict"], UNCLEAR),
+    )

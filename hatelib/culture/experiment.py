@@ -89,29 +89,29 @@ class CultureExperiment:
     def _encoder_keys(self) -> list[str]:
         return [each.key for each in self.encoders]
 
-    def _fit_in_parallel(self, models: list[CultureModel], splits: list[tuple[str, int]]) -> None:
-        """Fill the store with a process a split. These models' NumPy keeps only one core busy."""
-        light = [model for model in models if not getattr(model, "uses_keras", False)]
+    def _fit_in_workers(
+        self, models: list[CultureModel], splits: list[tuple[str, int]], most: int
+    ) -> None:
+        """Fill the store from at most `most` other processes, which take a split at a time."""
         missing = [
             each
             for each in splits
-            if not all(self.store.path("culture", self._key(m, *each)).exists() for m in light)
+            if not all(self.store.path("culture", self._key(m, *each)).exists() for m in models)
         ]
-        workers = min(joblib.cpu_count(), len(missing), _MAX_WORKERS)
-        if workers < 2 or len(self.data.records) < _PARALLEL_FROM:
+        if not missing:
             return
-        # A worker is handed the embeddings themselves, so that it never loads a backend.
+        # A worker is handed the embeddings themselves, so that it loads no backend for them.
         portable: dict[str, Any] = {
             "embeddings": functools.partial(list, self._embeddings()),
             "combinations": functools.partial(find_combinations, self.data.annotators),
         }
         # Not joblib.Parallel, which keeps its workers, and warns when a kernel ends before them.
-        with loky.ProcessPoolExecutor(workers) as pool:
+        with loky.ProcessPoolExecutor(min(most, joblib.cpu_count(), len(missing))) as pool:
             futures = [
                 pool.submit(
                     _fit_split,
                     replace(self.task(*each), **portable),
-                    [(model, self._key(model, *each)) for model in light],
+                    [(model, self._key(model, *each)) for model in models],
                 )
                 for each in missing
             ]
@@ -126,7 +126,12 @@ class CultureExperiment:
     ) -> pd.DataFrame:
         """The test rows of every model under every protocol and split."""
         models, splits = list(models), list(itertools.product(protocols, seeds or self.seeds))
-        self._fit_in_parallel(models, splits)
+        if len(self.data.records) >= _PARALLEL_FROM:
+            heavy = [model for model in models if getattr(model, "uses_keras", False)]
+            # NumPy models keep one core busy each. A Keras model uses them all, but XLA never
+            # frees what it compiles, so it too runs in a process that then ends.
+            self._fit_in_workers([m for m in models if m not in heavy], splits, _MAX_WORKERS)
+            self._fit_in_workers(heavy, splits, 1)
         runs = [(model, *each) for model in models for each in splits]
         return pd.concat(self.run(*run) for run in progress(runs, "Fitting")).reset_index(
             names="record"
