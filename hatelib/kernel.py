@@ -4,7 +4,8 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from hatelib.plan import Job
 from hatelib.workspace import MANIFEST
 
 _SECONDS_BETWEEN_BARS = 15
+# What asyncio sometimes says as a kernel shuts down, after its notebook has ended well.
+_NOISE = ("Task was destroyed but it is pending", "task: <Task pending")
 
 
 class Relay:
@@ -26,6 +29,8 @@ class Relay:
 
     def write(self, text: str) -> None:
         for line in filter(str.strip, text.replace("\x1b[A", "").splitlines()):
+            if line.startswith(_NOISE):
+                continue
             if "%|" in line:
                 if time.monotonic() - self._last_bar < _SECONDS_BETWEEN_BARS:
                     continue
@@ -34,6 +39,24 @@ class Relay:
 
     def flush(self) -> None:
         sys.stderr.flush()
+
+    @contextmanager
+    def pipe(self) -> Iterator[int]:
+        """A descriptor to relay as well, since workers and compiled code bypass the notebook."""
+        reading, writing = os.pipe()
+
+        def follow() -> None:
+            with open(reading, "rb", buffering=0) as file:
+                while chunk := file.read(2**16):
+                    self.write(chunk.decode(errors="replace"))
+
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield writing
+        finally:
+            os.close(writing)
+            follower.join(timeout=2)  # A process that outlives the kernel keeps the pipe open.
 
 
 class Kernel:
@@ -53,14 +76,14 @@ class Kernel:
                     for each in processes:
                         each.kill()
 
-    def _manager(self, manifest: Path) -> type[AsyncKernelManager]:
+    def _manager(self, manifest: Path, stderr: int) -> type[AsyncKernelManager]:
         """papermill would set the folder and the environment for the whole process."""
         folder, watch = str(self.job.source.parent), self._watch
 
         class Manager(AsyncKernelManager):
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 environment = {**os.environ, MANIFEST: str(manifest)}
-                await super().start_kernel(**options, cwd=folder, env=environment)
+                await super().start_kernel(**options, cwd=folder, env=environment, stderr=stderr)
                 pid = getattr(self.provisioner, "pid", None)
                 threading.Thread(target=watch, args=(pid,), daemon=True).start()
 
@@ -70,27 +93,28 @@ class Kernel:
         """The executed notebook. The files that it read and wrote are listed in `manifest`."""
         import papermill
 
-        source = self.job.source
+        source, relay = self.job.source, Relay(self.job.number)
         failed = self.job.workspace.folder / "failed" / source.name
         failed.parent.mkdir(parents=True, exist_ok=True)
         os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # This environment's kernel, not the user's.
         try:
-            executed = papermill.execute_notebook(
-                source,
-                failed,
-                self.job.parameters,
-                kernel_name="python3",
-                kernel_manager_class=self._manager(manifest),
-                progress_bar=False,
-                log_output=False,
-                stderr_file=Relay(self.job.number),
-                request_save_on_cell_execute=False,
-                # A captured descriptor is echoed as well, so compiled code's logs would show twice.
-                extra_arguments=[
-                    "--IPKernelApp.log_level=ERROR",
-                    "--IPKernelApp.capture_fd_output=False",
-                ],
-            )
+            with relay.pipe() as stderr:
+                executed = papermill.execute_notebook(
+                    source,
+                    failed,
+                    self.job.parameters,
+                    kernel_name="python3",
+                    kernel_manager_class=self._manager(manifest, stderr),
+                    progress_bar=False,
+                    log_output=False,
+                    stderr_file=relay,
+                    request_save_on_cell_execute=False,
+                    # A captured descriptor is echoed as well, so its lines would show twice.
+                    extra_arguments=[
+                        "--IPKernelApp.log_level=ERROR",
+                        "--IPKernelApp.capture_fd_output=False",
+                    ],
+                )
         except papermill.PapermillExecutionError as error:
             if error.ename == "HatelibError":
                 raise HatelibError(f"{source.stem} stopped. {error.evalue}") from None

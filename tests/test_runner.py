@@ -76,6 +76,16 @@ def test_a_failed_notebook_is_not_overwritten(root, capsys):
     assert (root / "build/standard/failed" / f"{FIRST}.ipynb").exists()
 
 
+def test_progress_from_outside_the_notebook_is_labelled_too(root, capsys):
+    written = "\r  BERT:  40%|██  |\r    \rTask was destroyed but it is pending!\nDone.\n"
+    write(root, FIRST, f"import os\nos.write(2, {written.encode()!r})")
+    assert main(["run", "01"]) == 0
+    assert capsys.readouterr().err.split("\n")[1:-2] == [
+        "  [01] BERT:  40%|██  |",
+        "  [01] Done.",
+    ]
+
+
 def test_independent_notebooks_run_together_and_a_failure_stops_both(root, capsys):
     other = "06_crehate_culture_mf"
     wait = "import os, time\nwhile not os.path.exists('{}'): time.sleep(0.05)\n"
