@@ -44,10 +44,11 @@ $(NOTEBOOKS) $(NUMBERS): setup
 test: setup  ## run the tests, the demo among them
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
-lint: setup  ## run ruff and mypy
+lint: setup  ## run ruff and mypy, and check the order of the layers
 	"$(PY)" -m ruff check .
 	"$(PY)" -m ruff format --check .
 	"$(PY)" -m mypy
+	"$(PY)" -c 'from importlinter.cli import lint_imports_command as check; check()' --no-cache
 
 lab: setup  ## open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 "$(PY)" -m jupyterlab --notebook-dir=. $(LAB_FLAGS)

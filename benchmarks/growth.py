@@ -12,11 +12,12 @@ import work
 from hatelib import Workspace
 from hatelib.culture import CultureExperiment, CultureMF, IdLogistic, MixedEffects
 from hatelib.data import annotations, demo
-from hatelib.data.corpora import Corpus, load_corpus, prepare
+from hatelib.data.corpora import Corpus, load_corpus
 from hatelib.data.sampling import make_splits
+from hatelib.dialect.corpus import prepare
 from hatelib.encoder.encoder import SHARD
 from hatelib.profiles import get_profile
-from hatelib.store import RunStore
+from hatelib.runs.store import RunStore
 
 
 def dialect_demo(rows: int, store: RunStore) -> float:

@@ -18,9 +18,11 @@ from hatelib.culture.splits import split
 from hatelib.data import sources
 from hatelib.data.annotations import load_annotations
 from hatelib.data.cleaning import decode
-from hatelib.data.corpora import DAVIDSON, load_corpus, prepare
+from hatelib.data.corpora import DAVIDSON, load_corpus
 from hatelib.data.labels import BINARY
 from hatelib.data.sampling import make_splits
+from hatelib.dialect import tagger
+from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import StatesInMemory
@@ -41,7 +43,7 @@ def prepare_inputs() -> float:
         "tagger": [
             str(sources.fetch(f"twitteraae/model_{name}.txt")) for name in ("vocab", "count_table")
         ],
-        "tokens": dialect._TOKEN.pattern,
+        "tokens": tagger._TOKEN.pattern,
     }
     Path("inputs.json").write_text(json.dumps(inputs), encoding="utf-8")
 

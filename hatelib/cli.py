@@ -29,8 +29,8 @@ def _overrides(text: str) -> dict[str, str]:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from hatelib.plan import CHOICES
-    from hatelib.runner import run
+    from hatelib.running.plan import CHOICES
+    from hatelib.running.runner import run
 
     choices = {name: getattr(args, name) for name in CHOICES}
     run(args.notebooks, choices, _overrides(args.params), force=args.force, workers=args.jobs)
@@ -61,13 +61,13 @@ def _audit(args: argparse.Namespace) -> None:
 
 
 def _init(args: argparse.Namespace) -> None:
-    from hatelib.scaffold import lay_out
+    from hatelib.running.scaffold import lay_out
 
     lay_out(Path(args.directory))
 
 
 def _site(args: argparse.Namespace) -> None:
-    from hatelib.site import build_site
+    from hatelib.running.site import build_site
 
     workspace = Workspace(args.profile or "standard", args.data, args.variant)
     output = (

@@ -1,4 +1,4 @@
-from hatelib.prose import percent
+from hatelib.notebook.prose import percent
 
 # 1. If few replies change, the model is not using the background.
 few = test.head(20)

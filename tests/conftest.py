@@ -7,11 +7,12 @@ import pytest
 from hypothesis import settings
 
 from hatelib.data import demo, sources
-from hatelib.data.corpora import Corpus, prepare
+from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import make_splits
+from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
 from hatelib.profiles import get_profile
-from hatelib.store import RunStore
+from hatelib.runs.store import RunStore
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

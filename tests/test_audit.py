@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate
 
-from hatelib import HatelibError, audit, dialect
+from hatelib import HatelibError, audit
 from hatelib.cli import main
-from hatelib.data import demo
+from hatelib.dialect.corpus import generated_tagger
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def test_many_groups_are_compared_with_the_largest():
 
 
 def test_texts_are_tagged(monkeypatch):
-    monkeypatch.setattr(dialect, "published_tagger", demo.tagger)
+    monkeypatch.setattr("hatelib.dialect.tagger.published_tagger", generated_tagger)
     rows = pd.DataFrame({"text": ["zorp", "blik", "qqq"], "label": 0, "prediction": [1, 0, 0]})
     assert fpr(audit(rows))["value"][["AAE", "WAE", "(no group)"]].tolist() == [1, 0, 0]
 

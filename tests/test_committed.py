@@ -11,9 +11,9 @@ from hatelib.data.annotations import load_annotations
 from hatelib.data.behaviour import hatecheck
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
-from hatelib.plan import NOTEBOOKS, declared
+from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
-from hatelib.prose import pick
+from hatelib.running.plan import NOTEBOOKS, declared
 
 ROOT = Path(__file__).parents[1]
 

@@ -19,9 +19,7 @@ from hatelib.culture import (
     TextOnly,
     describe,
     leverage,
-    table_1,
 )
-from hatelib.culture.claims import judge_design, where_both_agree
 from hatelib.culture.classifier import Classifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
@@ -32,10 +30,12 @@ from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
 from hatelib.data import demo
 from hatelib.data.annotations import Annotations, build
-from hatelib.metrics.verdicts import FAILS, HOLDS, UNCLEAR
+from hatelib.notebook.prose import pick
 from hatelib.profiles import get_profile
-from hatelib.prose import pick
-from hatelib.store import RunStore
+from hatelib.runs.store import RunStore
+from hatelib.study import table_1
+from hatelib.study.culture_claims import judge_design, where_both_agree
+from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR
 
 PROFILE = get_profile("demo", {"epochs": 1})
 MODEL = CultureMF(factoriser=Factoriser(dimensions=8))

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hatelib import HatelibError, dialect
-from hatelib.data import demo, sources
+from hatelib.data import sources
 from hatelib.data.cleaning import clean, decode
+from hatelib.dialect.corpus import generated_tagger
 
 MODEL = ("twitteraae/model_vocab.txt", "twitteraae/model_count_table.txt")
 WORDS = list("abcdef")
@@ -49,11 +50,13 @@ def test_agrees_with_the_original_on_davidson(need, reference):
 
 
 def test_missing_texts_and_the_index():
-    tagged = demo.tagger().tag(pd.Series(["zorp", None, "", "blik q q q q q"], index=[9, 8, 7, 6]))
+    tagged = generated_tagger().tag(
+        pd.Series(["zorp", None, "", "blik q q q q q"], index=[9, 8, 7, 6])
+    )
     assert tagged["dialect"].fillna("none").to_dict() == {9: "AAE", 8: "none", 7: "none", 6: "none"}
-    assert list(demo.tagger().tag([])) == [*dialect.TOPICS, "dialect"]
+    assert list(generated_tagger().tag([])) == [*dialect.TOPICS, "dialect"]
     with pytest.raises(HatelibError, match="list of texts"):
-        demo.tagger().tag("zorp")
+        generated_tagger().tag("zorp")
 
 
 def test_threshold_rule():

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 from hatelib.data import demo
-from hatelib.plan import NOTEBOOKS
-from hatelib.prose import pick
+from hatelib.notebook.prose import pick
+from hatelib.running.plan import NOTEBOOKS
 
 ROOT = Path(__file__).parents[1]
 

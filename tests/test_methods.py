@@ -21,10 +21,10 @@ from hatelib.debias import (
     lexical,
     recommend,
 )
-from hatelib.debias.claims import judge_claims
 from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
-from hatelib.prose import pick
+from hatelib.notebook.prose import pick
+from hatelib.study.dialect_claims import judge_claims
 
 
 def fpr_gap(experiment, method):

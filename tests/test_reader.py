@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hatelib import HatelibError
-from hatelib.data import demo, reader
+from hatelib.data import demo
 from hatelib.data.annotations import load_annotations
-from hatelib.data.columns import Columns
 from hatelib.data.corpora import load_corpus
+from hatelib.tables import reader
+from hatelib.tables.columns import Columns
 
 TEXTS = ["None", "NA", "null", 'a "quoted" café', "one, two; three", "two\nlines", "=1+1"]
 LABELS = ["normal", "spam", "abusive", "hateful", "normal", "abusive", "spam"]

@@ -7,7 +7,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
-from hatelib.plan import NOTEBOOKS, make_plan, ready
+from hatelib.running.plan import NOTEBOOKS, make_plan, ready
 
 PARAMETERS = (
     'profile = "standard"\ncorpus = ""\nvariant = ""\nsettings = {}\nalpha = 0.05\ncosts = [1]'

@@ -3,8 +3,9 @@ import pytest
 
 from hatelib import HatelibError
 from hatelib.data import demo
-from hatelib.data.corpora import Corpus, prepare
+from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import check_cells, make_splits
+from hatelib.dialect.corpus import prepare
 
 
 @pytest.fixture(scope="module")

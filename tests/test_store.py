@@ -9,7 +9,7 @@ import pytest
 
 from hatelib import HatelibError
 from hatelib.files import atomic, to_csv
-from hatelib.store import fingerprint, read_arrays, write_arrays
+from hatelib.runs.store import fingerprint, read_arrays, write_arrays
 
 
 def test_a_run_is_computed_once_for_each_key(store):

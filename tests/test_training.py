@@ -24,7 +24,7 @@ from hatelib.debias import (
 from hatelib.debias.hiding import conditional_loss
 from hatelib.debias.papers import choose
 from hatelib.debias.trainer import PARTS
-from hatelib.store import read_arrays, write_arrays
+from hatelib.runs.store import read_arrays, write_arrays
 
 
 def changed_parts(trainer, step):

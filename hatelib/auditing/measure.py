@@ -8,14 +8,15 @@ import pandas as pd
 
 from hatelib import dialect
 from hatelib.auditing.report import Audit
-from hatelib.data import values
+from hatelib.data import schemes
 from hatelib.data.cleaning import decode
-from hatelib.data.columns import Columns
 from hatelib.data.labels import BINARY, Scheme
-from hatelib.data.reader import Table, read_table
-from hatelib.data.values import Names
 from hatelib.errors import HatelibError
 from hatelib.metrics import group_metrics
+from hatelib.tables import values
+from hatelib.tables.columns import Columns
+from hatelib.tables.reader import Table, read_table
+from hatelib.tables.values import Names
 
 NO_GROUP = "(no group)"
 MAX_GROUPS = 100
@@ -43,7 +44,7 @@ def _outcomes(
     labels, predictions = (values.tidy_all(table.rows[role]) for role in ("label", "prediction"))
     scores, same_classes = values.numbers(predictions), predictions.isin(labels.unique()).all()
     are_scores = threshold is not None or (not same_classes and scores.notna().mean() > 0.5)
-    scheme = values.infer_scheme(
+    scheme = schemes.infer_scheme(
         labels if are_scores else pd.concat([labels, predictions]), table.name, toxic, benign
     )
     table.notes.append(

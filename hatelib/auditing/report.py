@@ -63,8 +63,8 @@ class Audit:
         return to_csv(self.table)
 
     def _plot(self, rows: pd.DataFrame, title: str, line: float | None) -> str:
-        from hatelib.plots import intervals
-        from hatelib.plots.theme import render
+        from hatelib.notebook.plots import intervals
+        from hatelib.notebook.plots.theme import render
 
         if rows.empty:
             return ""

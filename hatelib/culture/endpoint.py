@@ -14,7 +14,7 @@ from hatelib.culture.prompts import Chat
 from hatelib.errors import HatelibError
 from hatelib.profiles import require
 from hatelib.progress import progress
-from hatelib.store import RunStore
+from hatelib.runs.store import RunStore
 
 KEY_VARIABLE = "HATELIB_API_KEY"
 _RETRY = (408, 409, 429, 500, 502, 503, 504)

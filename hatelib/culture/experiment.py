@@ -16,12 +16,12 @@ from hatelib.culture.combinations import find_combinations
 from hatelib.culture.splits import split
 from hatelib.culture.task import CultureModel, Task
 from hatelib.data.annotations import Annotations
-from hatelib.data.values import listed
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
 from hatelib.profiles import EncoderSettings, Profile, require
 from hatelib.progress import progress
-from hatelib.store import Arrays, RunStore, fingerprint
+from hatelib.runs.store import Arrays, RunStore, fingerprint
+from hatelib.tables.values import listed
 
 _MAX_WORKERS = 4  # Each takes most of a gigabyte on CREHate.
 _PARALLEL_FROM = 10_000  # With fewer records, starting the workers costs more than they save.

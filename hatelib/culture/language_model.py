@@ -22,7 +22,7 @@ from hatelib.encoder.layers import Tensor
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
 from hatelib.progress import progress
-from hatelib.store import Arrays, RunStore
+from hatelib.runs.store import Arrays, RunStore
 
 _BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _MAX_TOKENS = 512

@@ -9,7 +9,7 @@ from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.matrix import Sparse, propagate, tf_idf
 from hatelib.culture.splits import shuffled_units
 from hatelib.culture.task import Task
-from hatelib.store import Arrays
+from hatelib.runs.store import Arrays
 
 INNER_FOLDS = 5
 

@@ -6,7 +6,7 @@ import pandas as pd
 from hatelib.data.labels import BINARY
 from hatelib.metrics import rates
 from hatelib.metrics.intervals import RESAMPLES, percentiles
-from hatelib.prose import pick
+from hatelib.metrics.tidy import pick
 
 METRICS = ["accuracy", "macro_precision", "macro_recall", "macro_f1"]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hatelib.culture.combinations import Combinations
-from hatelib.store import RunStore
+from hatelib.runs.store import RunStore
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Finding, reading, cleaning and splitting data, and generating the demo's."""
+"""The corpora and annotations: finding, cleaning and splitting them, and generating the demo's."""

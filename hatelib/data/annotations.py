@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from hatelib.data import demo, sources, values
+from hatelib.data import demo, schemes, sources
 from hatelib.data.cleaning import clean, decode
-from hatelib.data.columns import Columns, simplify
-from hatelib.data.reader import Table, read_table
-from hatelib.data.values import Names
+from hatelib.data.shelf import Shelf
 from hatelib.errors import HatelibError
-from hatelib.workspace import Workspace
+from hatelib.tables import values
+from hatelib.tables.columns import Columns, simplify
+from hatelib.tables.reader import Table, read_table
+from hatelib.tables.values import Names
 
 __all__ = ["Annotations", "load_annotations"]
 
@@ -34,14 +35,14 @@ class Annotations:
     annotators: pd.DataFrame
     notes: tuple[str, ...] = ()
 
-    def save(self, workspace: Workspace) -> None:
+    def save(self, workspace: Shelf) -> None:
         """Hand the data on to later notebooks."""
         workspace.save("culture_records", self.records, dataset=self.name)
         workspace.save("culture_posts", pd.DataFrame({"text": self.texts}))
         workspace.save("culture_annotators", self.annotators)
 
     @classmethod
-    def load(cls, workspace: Workspace) -> "Annotations":
+    def load(cls, workspace: Shelf) -> "Annotations":
         """The data that notebook 06 saved."""
         records, posts, annotators = (
             workspace.load(f"culture_{part}", made_by="06")
@@ -127,7 +128,7 @@ def _from_table(
         table.notes.append(f"A rating of {threshold:g} or more counts as hate.")
     else:
         labels = values.tidy_all(rows["label"])
-        label = labels.isin(values.infer_scheme(labels, table.name, toxic, benign).toxic)
+        label = labels.isin(schemes.infer_scheme(labels, table.name, toxic, benign).toxic)
     others = rows.filter(regex="^other:").rename(
         columns=lambda column: column.removeprefix("other:")
     )

@@ -1,28 +1,26 @@
 """The dialect study's corpora: Davidson, TweetEval, Founta, a user's own, and the demo's."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from hatelib import dialect
-from hatelib.data import demo, sources, values
-from hatelib.data.cleaning import clean, decode
-from hatelib.data.columns import Columns
-from hatelib.data.labels import Scheme
-from hatelib.data.reader import read_table
-from hatelib.data.values import Names
+from hatelib.data import demo, schemes, sources
+from hatelib.data.labels import GROUPS, Scheme
+from hatelib.data.shelf import Shelf
 from hatelib.errors import HatelibError
-from hatelib.workspace import Workspace
+from hatelib.tables import values
+from hatelib.tables.columns import Columns
+from hatelib.tables.reader import read_table
+from hatelib.tables.values import Names
 
-__all__ = ["Corpus", "load_corpus", "prepare"]
+__all__ = ["Corpus", "load_corpus"]
 
 DAVIDSON = Scheme(benign=("neither",), toxic=("offensive", "hate"))
 TWEETEVAL = Scheme(benign=("not offensive",), toxic=("offensive",))
 FOUNTA = Scheme(benign=("normal", "spam"), toxic=("abusive", "hateful"))
-CORPORA = ("davidson", "tweeteval", "founta", "own", "generated")
 
 
 @dataclass(frozen=True)
@@ -35,16 +33,16 @@ class Corpus:
     name: str
     tweets: pd.DataFrame
     scheme: Scheme
-    groups: tuple[str, str] = dialect.GROUPS
+    groups: tuple[str, str] = GROUPS
     notes: tuple[str, ...] = ()
 
-    def save(self, workspace: Workspace) -> None:
+    def save(self, workspace: Shelf) -> None:
         """Hand the corpus on to later notebooks."""
         facts = {"benign": self.scheme.benign, "toxic": self.scheme.toxic, "groups": self.groups}
         workspace.save("tweets", self.tweets, corpus=self.name, **facts)
 
     @classmethod
-    def load(cls, workspace: Workspace) -> "Corpus":
+    def load(cls, workspace: Shelf) -> "Corpus":
         """The corpus that notebook 01 saved."""
         tweets = workspace.load("tweets", made_by="01")
         facts, tweets.attrs = tweets.attrs, {}
@@ -89,6 +87,7 @@ def _refuse_ids(file: str | Path) -> None:
 
 def _from_file(
     name: str,
+    scheme: Scheme | None,
     file: str | Path,
     names: Mapping[str, str],
     toxic: Names,
@@ -101,17 +100,16 @@ def _from_file(
     table = read_table(file, columns)
     table.drop_empty("text", "label")
     labels = values.tidy_all(table.rows["label"])
-    if name == "founta":
-        scheme = FOUNTA
-        values.check_labels(labels, scheme, table.name)
+    if scheme:
+        schemes.check_labels(labels, scheme, table.name)
     else:
-        scheme = values.infer_scheme(labels, table.name, toxic, benign)
+        scheme = schemes.infer_scheme(labels, table.name, toxic, benign)
     if not (scheme.benign and scheme.toxic):
         raise HatelibError(
             f"{table.name} has no {'toxic' if scheme.benign else 'benign'} class: its labels are "
             f"{', '.join(scheme.classes)}. A classifier needs both kinds."
         )
-    tweets, pair = pd.DataFrame({"raw": table.rows["text"], "label": labels}), dialect.GROUPS
+    tweets, pair = pd.DataFrame({"raw": table.rows["text"], "label": labels}), GROUPS
     if "group" in table.rows:
         group = values.categories(table.rows["group"])
         order = values.order_groups(group, groups)
@@ -129,6 +127,15 @@ def _from_file(
     return Corpus(name, tweets.reset_index(drop=True), scheme, pair, tuple(table.notes))
 
 
+# To add a corpus, add a row: its loader or, if the user brings the file, its labels where known.
+LOADERS: dict[str, Callable[[], Corpus]] = {
+    "davidson": _davidson,
+    "tweeteval": _tweeteval,
+    "generated": lambda: Corpus("generated", demo.tweets(), demo.SCHEME),
+}
+FROM_FILE: dict[str, Scheme | None] = {"founta": FOUNTA, "own": None}
+
+
 def load_corpus(
     name: str = "davidson",
     file: str | Path = "",
@@ -143,38 +150,16 @@ def load_corpus(
     `columns` names the file's "text", "label" or "group" column, `toxic` and `benign` sort its
     labels, and `groups` picks the two groups to compare.
     """
-    if name not in CORPORA:
-        raise HatelibError(f"There is no corpus {name!r}. Choose from {', '.join(CORPORA)}.")
-    if name in ("founta", "own"):
+    if name in FROM_FILE:
         if not file:
             raise HatelibError(
                 f"The corpus {name} is read from your own copy. Give its path as CORPUS_FILE. "
                 "Founta's text is given out on request (Zenodo record 3706866)."
             )
-        return _from_file(name, file, columns or {}, toxic, benign, groups)
+        return _from_file(name, FROM_FILE[name], file, columns or {}, toxic, benign, groups)
+    if name not in LOADERS:
+        known = ", ".join([*LOADERS, *FROM_FILE])
+        raise HatelibError(f"There is no corpus {name!r}. Choose from {known}.")
     if file:
         raise HatelibError(f"The corpus {name} takes no file. Set the corpus to own or founta.")
-    if name == "generated":
-        return Corpus(name, demo.tweets(), demo.SCHEME)
-    return _davidson() if name == "davidson" else _tweeteval()
-
-
-def choose_tagger(name: str) -> dialect.Tagger:
-    """The "published" tagger, or the "generated" one that knows the demo's marker words."""
-    if name not in ("published", "generated"):
-        raise HatelibError(f"There is no tagger {name!r}. Choose published or generated.")
-    return demo.tagger() if name == "generated" else dialect.published_tagger()
-
-
-def prepare(corpus: Corpus, tagger: str = "", threshold: float | None = None) -> Corpus:
-    """Add each tweet's cleaned `text` and, unless it has a group, its topic shares and `dialect`.
-
-    The tagger reads the text before cleaning, which is the kind of text that it was fitted on.
-    """
-    decoded = corpus.tweets["raw"].map(decode)
-    tweets = corpus.tweets.assign(text=decoded.map(clean))
-    if "dialect" not in tweets:
-        default = "generated" if corpus.name == "generated" else "published"
-        shares = choose_tagger(tagger or default).tag(decoded)
-        tweets = tweets.join(shares).assign(dialect=dialect.assign(shares, threshold))
-    return replace(corpus, tweets=tweets)
+    return LOADERS[name]()

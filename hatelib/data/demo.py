@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from hatelib.data.labels import Scheme
-from hatelib.dialect import Tagger
 
 SCHEME = Scheme(benign=("calm",), toxic=("grumpy", "furious"))
 MARKERS = {"AAE": ("zorp", "zeeb", "zuffo", "zantik"), "WAE": ("blik", "bloop", "blenna", "blarn")}
@@ -29,7 +28,7 @@ NOUNS = (
     "sock",
     "piano",
 )
-_TIMES = ("today", "again", "tonight", "lately", "outside", "upstairs")
+TIMES = ("today", "again", "tonight", "lately", "outside", "upstairs")
 _EXTRAS = (
     "",
     "",
@@ -56,29 +55,9 @@ def tweets(n: int = 3000, *, bias: float = 0.25, seed: int = 0) -> pd.DataFrame:
         label = str(rng.choice(SCHEME.toxic, p=[0.7, 0.3])) if toxic else "calm"
         cue = rng.choice(CUES[label]) if rng.random() > 1 / 3 else "there"
         (start, end), (subject, place) = rng.choice(MARKERS[group], 2), rng.choice(NOUNS, 2)
-        text = f"{start} the {subject} by the {place} is {cue} {rng.choice(_TIMES)} {end}"
+        text = f"{start} the {subject} by the {place} is {cue} {rng.choice(TIMES)} {end}"
         rows.append((text + rng.choice(_EXTRAS), label))
     return pd.DataFrame(rows, columns=["raw", "label"])
-
-
-def tagger() -> Tagger:
-    """A tagger whose word counts put each dialect's markers in its own topic."""
-    shared = [
-        "the",
-        "by",
-        "is",
-        "there",
-        *NOUNS,
-        *_TIMES,
-        *(w for cues in CUES.values() for w in cues),
-    ]
-    counts = {
-        **dict.fromkeys(shared, (30, 10, 10, 30)),
-        **dict.fromkeys(MARKERS["AAE"], (300, 1, 1, 1)),
-        **dict.fromkeys(MARKERS["WAE"], (1, 1, 1, 300)),
-        "<other words>": (0, 3000, 3000, 0),
-    }
-    return Tagger(list(counts), np.array(list(counts.values()), dtype=float))
 
 
 def annotations(

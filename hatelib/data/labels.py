@@ -1,4 +1,4 @@
-"""A corpus's classes, and which of them are toxic."""
+"""A corpus's classes, which of them are toxic, and the groups that are compared."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hatelib.errors import HatelibError
+
+GROUPS = ("AAE", "WAE")
 
 
 @dataclass(frozen=True)

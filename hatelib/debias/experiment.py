@@ -21,10 +21,10 @@ from hatelib.debias.trainer import Engine, Fold, Trainer, summarise
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
+from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile, require
 from hatelib.progress import notice, progress
-from hatelib.store import Arrays, RunStore, fingerprint
-from hatelib.workspace import Workspace
+from hatelib.runs.store import Arrays, RunStore, fingerprint
 
 _WEIGHT = "weight_"
 

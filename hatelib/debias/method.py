@@ -13,7 +13,7 @@ import pandas as pd
 
 from hatelib.data.labels import Scheme
 from hatelib.debias.trainer import Trainer
-from hatelib.store import fingerprint
+from hatelib.runs.store import fingerprint
 
 
 class Evidence(NamedTuple):

@@ -20,7 +20,7 @@ from hatelib.encoder.steps import Compiled
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import progress
-from hatelib.store import read_arrays, write_arrays
+from hatelib.runs.store import read_arrays, write_arrays
 
 MODEL_FORMAT = 2
 

@@ -10,7 +10,7 @@ from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.debias.thresholds import threshold_for
 from hatelib.metrics import auc, confusion, contrast, group_metrics
-from hatelib.prose import pick
+from hatelib.metrics.tidy import pick
 
 KEYS = ["classes", "sampling", "method"]
 _PER_FOLD = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall", "gap_sum", "probe_auc"]

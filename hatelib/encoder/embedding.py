@@ -7,7 +7,7 @@ import numpy as np
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.progress import progress
-from hatelib.store import Arrays, RunStore
+from hatelib.runs.store import Arrays, RunStore
 
 _SHARD = 500
 

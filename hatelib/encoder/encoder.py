@@ -14,7 +14,7 @@ from hatelib.encoder.states import StatesInMemory, StatesOnDisk, TokenStates
 from hatelib.files import atomic
 from hatelib.profiles import EncoderSettings, require
 from hatelib.progress import progress
-from hatelib.store import RunStore, fingerprint
+from hatelib.runs.store import RunStore, fingerprint
 
 if TYPE_CHECKING:
     from hatelib.encoder.trunk import Trunk

@@ -6,7 +6,7 @@ from pathlib import Path
 from hatelib.errors import HatelibError
 from hatelib.files import sha256
 from hatelib.progress import notice
-from hatelib.store import fingerprint
+from hatelib.runs.store import fingerprint
 
 TINY = "tiny"
 _REVISIONS = {

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hatelib.data.labels import Scheme
-from hatelib.dialect import GROUPS
+from hatelib.data.labels import GROUPS, Scheme
 from hatelib.errors import HatelibError
 from hatelib.metrics import rates
 from hatelib.metrics.intervals import RESAMPLES, newcombe, percentiles, resample, wilson

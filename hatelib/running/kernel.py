@@ -13,8 +13,8 @@ import psutil
 from jupyter_client.manager import AsyncKernelManager
 
 from hatelib.errors import HatelibError
-from hatelib.plan import Job
-from hatelib.workspace import MANIFEST
+from hatelib.notebook.workspace import MANIFEST
+from hatelib.running.plan import Job
 
 _SECONDS_BETWEEN_BARS = 15
 # What asyncio sometimes says as a kernel shuts down, after its notebook has ended well.

@@ -13,7 +13,7 @@ import pandas as pd
 from hatelib.errors import HatelibError
 from hatelib.files import atomic, read_csv, to_csv, write_text
 from hatelib.profiles import get_profile, require
-from hatelib.store import RunStore
+from hatelib.runs.store import RunStore
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -116,7 +116,7 @@ class Workspace:
         """Show a figure, and save it beside the table that it was drawn from."""
         from IPython.display import Image, display
 
-        from hatelib.plots.theme import render
+        from hatelib.notebook.plots.theme import render
 
         png = io.BytesIO()
         render(figure, png, self.caption)

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from hatelib.culture.results import accuracies
-from hatelib.metrics.verdicts import UNCLEAR, above_zero, near_zero
-from hatelib.prose import percent, pick, points
+from hatelib.metrics.tidy import percent, pick, points
+from hatelib.study.verdicts import UNCLEAR, above_zero, near_zero
 
 # The paper's own margins are between half a point and a point.
 NEGLIGIBLE = 0.005

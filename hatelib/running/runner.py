@@ -16,21 +16,21 @@ import psutil
 from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
 from hatelib.files import sha256, write_text
-from hatelib.kernel import Kernel
-from hatelib.plan import Job, estimate, make_plan, ready
+from hatelib.notebook.workspace import project_root
 from hatelib.profiles import require
 from hatelib.progress import notice
-from hatelib.store import fingerprint
-from hatelib.workspace import project_root
+from hatelib.running.kernel import Kernel
+from hatelib.running.plan import Job, estimate, make_plan, ready
+from hatelib.runs.store import fingerprint
 
 # What no notebook of a study imports, so that editing it leaves that study's notebooks fresh.
-_TOOLS = ("auditing", "cli.py", "kernel.py", "plan.py", "runner.py", "scaffold.py", "site.py")
+_TOOLS = ("auditing", "cli.py", "running")
 _OTHER_STUDY = {"dialect": "culture", "culture": "debias"}
 _MEMORY_FOR_TWO = 7.5e9
 
 
 def _code(study: str) -> list[str]:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     files = sorted(path for pattern in ("*.py", "*.csv") for path in package.rglob(pattern))
     unused = (*_TOOLS, _OTHER_STUDY.get(study))
     return [sha256(path) for path in files if path.relative_to(package).parts[0] not in unused]
@@ -59,7 +59,11 @@ def _is_fresh(stamp: Path, key: str, root: Path) -> bool:
 def _tidy(notebook: Any, keep_injected: bool) -> None:
     """Remove what belongs to one machine or one moment: timings, paths, logs and live widgets."""
     notebook.metadata = nbformat.from_dict(
-        {"kernelspec": notebook.metadata.kernelspec, "language_info": {"name": "python"}}
+        {
+            "kernelspec": notebook.metadata.kernelspec,
+            "hatelib": notebook.metadata.get("hatelib", {}),
+            "language_info": {"name": "python"},
+        }
     )
     cells, count = [], 0
     for cell in notebook.cells:

@@ -12,9 +12,9 @@ from typing import Any
 
 import pandas as pd
 
-from hatelib.data import delimited
-from hatelib.data.columns import Columns
 from hatelib.errors import HatelibError
+from hatelib.tables import delimited
+from hatelib.tables.columns import Columns
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000

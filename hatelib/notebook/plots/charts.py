@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hatelib.plots.theme import GREY, MARKERS, colours, panels, themed, words
+from hatelib.notebook.plots.theme import GREY, MARKERS, colours, panels, themed, words
 
 
 def _levels(table: pd.DataFrame, column: str | None) -> list[Any]:

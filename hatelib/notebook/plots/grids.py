@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from hatelib.plots.theme import colours, panels, themed, words
+from hatelib.notebook.plots.theme import colours, panels, themed, words
 
 
 @themed

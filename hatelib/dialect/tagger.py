@@ -14,13 +14,11 @@ import numpy as np
 import pandas as pd
 
 from hatelib.data import sources
+from hatelib.data.labels import GROUPS
 from hatelib.errors import HatelibError
 from hatelib.progress import progress
 
-__all__ = ["GROUPS", "TOPICS", "Tagger", "assign", "published_tagger", "tag", "tokenise"]
-
 TOPICS = ("african_american", "hispanic", "asian", "white")
-GROUPS = ("AAE", "WAE")
 _PASSES = 4
 _MIN_KNOWN = 0.2
 _BLOCK = 50_000

@@ -10,8 +10,8 @@ from typing import Any
 import nbformat
 
 from hatelib.errors import HatelibError
+from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import SETTING_NAMES
-from hatelib.workspace import Workspace
 
 # Each notebook's study, and the notebooks whose files it reads.
 NOTEBOOKS: dict[str, tuple[str, tuple[str, ...]]] = {

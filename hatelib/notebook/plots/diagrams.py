@@ -5,7 +5,7 @@ from collections.abc import Collection
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hatelib.plots.theme import BLUE, GREY, RED, panels, themed
+from hatelib.notebook.plots.theme import BLUE, GREY, RED, panels, themed
 
 _PLACES = {"encoder E": (0.5, 0.3), "classifier C": (0.22, 0.68), "adversary A": (0.78, 0.68)}
 Point = tuple[float, float]

@@ -6,8 +6,8 @@ from functools import partial
 import pandas as pd
 
 from hatelib.debias.results import Results
-from hatelib.metrics.verdicts import above_zero, near_zero
-from hatelib.prose import pick, points
+from hatelib.metrics.tidy import pick, points
+from hatelib.study.verdicts import above_zero, near_zero
 
 Claim = tuple[str, str, pd.DataFrame, Callable[[pd.Series], str]]
 below_zero = partial(above_zero, sign=-1)

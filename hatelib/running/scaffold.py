@@ -13,7 +13,7 @@ _CONTENTS = ("Makefile", "README.md", "benchmarks", "docs", "figures", "notebook
 
 def _template() -> Path:
     """The study's files: inside the package when it came from a wheel, else beside it."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / "template" if (package / "template").is_dir() else package.parent
 
 

@@ -1,0 +1,1 @@
+"""What a notebook works with: its folders, computed prose, and plots."""

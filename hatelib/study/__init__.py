@@ -1,0 +1,1 @@
+"""What belongs to these two papers alone: their claims, their figures and their models."""

@@ -1,0 +1,62 @@
+"""Making sense of a table's cells: names, numbers and categories."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import pandas as pd
+
+from hatelib.errors import HatelibError
+
+Names = str | Iterable[str | int]
+
+
+def tidy(name: str) -> str:
+    """A label without its case and stray spaces, and with 1.0 written as 1.
+
+    >>> [tidy(name) for name in (" Hate  Speech", "1.0", "0,00", "ＡＢ")]
+    ['hate speech', '1', '0', 'ab']
+    """
+    plain = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
+
+
+def tidy_all(cells: pd.Series) -> pd.Series:
+    """`tidy` for a column."""
+    return cells.map({name: tidy(name) for name in cells.unique()})
+
+
+def listed(names: Names) -> list[str]:
+    """Names given as a list or as one comma-separated string."""
+    parts = names.split(",") if isinstance(names, str) else map(str, names)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def categories(cells: pd.Series) -> pd.Series:
+    """Merge spellings that differ only as `tidy` sees it, under the commonest. "" is missing."""
+    spelling: dict[str, str] = {}
+    counts = (
+        cells[cells != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    )
+    for name in counts.index:
+        key = tidy(name)
+        spelling.setdefault(key, key if key.lstrip("-").isdigit() else " ".join(name.split()))
+    return cells.map({name: spelling[tidy(name)] for name in counts.index}).astype("str")
+
+
+def numbers(cells: pd.Series) -> pd.Series:
+    """Cells as numbers, with a decimal point or comma or a per cent sign. The rest are NaN."""
+    bare = cells.str.replace(",", ".").str.replace("\u2212", "-").str.rstrip("% \u00a0")
+    return pd.to_numeric(bare, errors="coerce") / cells.str.endswith("%").map({True: 100, False: 1})
+
+
+def order_groups(group: pd.Series, first: Names = ()) -> list[str]:
+    """A column's groups in alphabetical order, after any that are named as `first`."""
+    present = {tidy(name): name for name in sorted(group.dropna().unique(), key=tidy)}
+    for name in listed(first):
+        if tidy(name) not in present:
+            shown = ", ".join(list(present.values())[:20])
+            raise HatelibError(f"No row is in the group {name!r}. The groups are: {shown}.")
+    return list(
+        dict.fromkeys([*(present[tidy(name)] for name in listed(first)), *present.values()])
+    )
