@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hatelib import HatelibError, dialect
-from hatelib.data import sources
+from hatelib.data import demo, sources
 from hatelib.data.cleaning import clean, decode
-from hatelib.dialect.corpus import generated_tagger
+from hatelib.data.corpora import Corpus
+from hatelib.dialect.corpus import generated_tagger, prepare
 
 MODEL = ("twitteraae/model_vocab.txt", "twitteraae/model_count_table.txt")
 WORDS = list("abcdef")
@@ -76,3 +77,33 @@ def test_threshold_rule():
 )
 def test_cleaning(raw, cleaned):
     assert clean(decode(raw)) == cleaned
+
+
+@pytest.mark.parametrize("apostrophe", "’‘ʼ´`")
+def test_any_apostrophe_is_tagged_as_the_plain_one(need, apostrophe):
+    need(*MODEL)
+    texts = ["I ain't goin' there", "y'all don't know", "'tis 'fine'"]
+    typed = [text.replace("'", apostrophe) for text in texts]
+    pd.testing.assert_frame_equal(dialect.tag(typed), dialect.tag(texts))
+
+
+def test_other_languages_get_no_dialect_and_are_counted(need):
+    need(*MODEL)
+    texts = [
+        "je ne sais pas si nous allons au marché demain matin",
+        "ich habe heute keine Zeit für das Essen",
+        "no sé si vamos a ir al mercado mañana",
+        "أنا لا أعرف ماذا أفعل اليوم في البيت",
+        "я не знаю что делать сегодня дома",
+        "we finna watch the game",
+    ]
+    corpus = prepare(Corpus("own", pd.DataFrame({"raw": texts, "label": "calm"}), demo.SCHEME))
+    assert corpus.tweets["dialect"].fillna("none").tolist() == ["none"] * 5 + ["AAE"]
+    assert corpus.notes[0].startswith(
+        "5 text(s) have no dialect because they seem not to be English"
+    )
+
+
+def test_a_large_asian_share_overrules_the_other_two():
+    shares = pd.DataFrame({"african_american": 0.02, "asian": [0.97, 0.5], "white": 0.01})
+    assert dialect.assign(shares).fillna("none").tolist() == ["none", "AAE"]

@@ -12,8 +12,11 @@ from hatelib.dialect.corpus import prepare
 def tweets():
     made = demo.tweets(900)
     repeats = made.head(200).assign(raw=lambda rows: rows["raw"] + " https://example.org/b")
+    retweets = made[200:400].assign(
+        raw=lambda rows: "RT @pal: " + rows["raw"].str.upper() + "!! 42"
+    )
     unknown = pd.DataFrame({"raw": ["qq", "rr"], "label": "calm"})
-    rows = pd.concat([made, repeats, unknown], ignore_index=True)
+    rows = pd.concat([made, repeats, retweets, unknown], ignore_index=True)
     return prepare(Corpus("generated", rows, demo.SCHEME)).tweets
 
 
@@ -22,6 +25,8 @@ def test_splits_keep_their_promises(tweets, seed):
     splits = make_splits(tweets, 3, seed).join(tweets, on="row")
     assert sorted(splits.query("part == 'test'")["row"]) == list(tweets.index)
     assert splits.groupby(["fold", "text"])["part"].nunique().max() == 1
+    parts = splits.pivot(index="row", columns="fold", values="part").to_numpy()
+    assert (parts[200:400] == parts[1100:1300]).all()
     assert not splits.query("part != 'train'")[["natural", "biased", "matched"]].any(axis=None)
     for _, fold in splits.groupby("fold"):
         natural, biased, matched = (

@@ -11,6 +11,7 @@ from hatelib.auditing.report import Audit
 from hatelib.data import schemes
 from hatelib.data.cleaning import decode
 from hatelib.data.labels import BINARY, Scheme
+from hatelib.dialect.tagger import foreign_notes
 from hatelib.errors import HatelibError
 from hatelib.metrics import group_metrics
 from hatelib.tables import values
@@ -76,9 +77,9 @@ def _groups(table: Table) -> pd.Series:
             "--text-column or --group-column."
         )
     table.notes.append("Groups are dialects estimated from the words, not facts about authors.")
-    return dialect.tag([decode(text) for text in table.rows["text"]])["dialect"].set_axis(
-        table.rows.index
-    )
+    shares = dialect.tag(table.rows["text"].map(decode))
+    table.notes.extend(foreign_notes(shares))
+    return shares["dialect"]
 
 
 def _pairs(group: pd.Series, order: list[str], named: bool) -> dict[str, tuple[str, str]]:

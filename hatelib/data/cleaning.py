@@ -2,12 +2,14 @@
 
 import html
 import re
+import unicodedata
 
 import emoji
 
 # Tweets cut at the length limit can end in the stump of a URL, such as "http:/…".
 _URL = re.compile(r"https?:/\S*|\bwww\.\S+|\bpic\.twitter\.com/\S+", re.IGNORECASE)
 _HANDLE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+")
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 def decode(text: str) -> str:
@@ -29,3 +31,13 @@ def clean(text: str) -> str:
     if not text.isascii():
         text = emoji.replace_emoji(text, " ")
     return " ".join(text.split())
+
+
+def gist(text: str) -> str:
+    """What near-duplicates share: a cleaned text's letters, without "RT" and "user".
+
+    >>> gist("RT user: Don't wait, 2 days left!") == gist("dont wait... 3 days left")
+    True
+    """
+    words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return "".join(word for word in words if word not in ("rt", "user"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hatelib.data.cleaning import gist
 from hatelib.errors import HatelibError
 
 SAMPLINGS = ("natural", "biased", "matched")
@@ -42,7 +43,7 @@ def check_cells(
     tweets: pd.DataFrame, groups: Sequence[str], classes: Sequence[str], folds: int
 ) -> None:
     """Refuse a corpus in which some fold would train or validate without a group's class."""
-    distinct = tweets.drop_duplicates("text")
+    distinct = tweets[~tweets["text"].map(gist).duplicated()]
     for column, values in (("dialect", groups), ("label", classes)):
         for value in values:
             if not distinct[column].eq(value).any():
@@ -59,17 +60,17 @@ def check_cells(
                 raise HatelibError(
                     f"Only {count} distinct {group} texts have the label {label!r}, and {folds} "
                     f"folds with validation need {least}. Add texts, or merge that label into "
-                    "another."
+                    "another. Texts that differ only in case, digits or punctuation count as one."
                 )
 
 
 def make_splits(tweets: pd.DataFrame, folds: int, seed: int) -> pd.DataFrame:
     """A row for each fold and tweet, with its `part` and the training sets that it belongs to.
 
-    Folds are stratified by dialect and label, every tweet is tested once, and equal texts stay
-    together. Only the training part is undersampled.
+    Folds are stratified by dialect and label, every tweet is tested once, and texts that are
+    nearly equal stay together. Only the training part is undersampled.
     """
-    rng = np.random.default_rng(seed)
+    rng, tweets = np.random.default_rng(seed), tweets.assign(text=tweets["text"].map(gist))
     tested_in = _places(tweets, rng)["place"] % folds
     splits = []
     for fold in range(folds):

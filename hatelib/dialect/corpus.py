@@ -7,7 +7,7 @@ import numpy as np
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import Corpus
 from hatelib.data.demo import CUES, MARKERS, NOUNS, TIMES
-from hatelib.dialect.tagger import Tagger, assign, published_tagger
+from hatelib.dialect.tagger import Tagger, assign, foreign_notes, published_tagger
 from hatelib.errors import HatelibError
 
 
@@ -49,4 +49,5 @@ def prepare(corpus: Corpus, tagger: str = "", threshold: float | None = None) ->
         default = "generated" if corpus.name == "generated" else "published"
         shares = choose_tagger(tagger or default).tag(decoded)
         tweets = tweets.join(shares).assign(dialect=assign(shares, threshold))
+        corpus = replace(corpus, notes=(*corpus.notes, *foreign_notes(shares)))
     return replace(corpus, tweets=tweets)

@@ -22,6 +22,10 @@ TOPICS = ("african_american", "hispanic", "asian", "white")
 _PASSES = 4
 _MIN_KNOWN = 0.2
 _BLOCK = 50_000
+# The Asian topic absorbs other languages. Past this share, the two that are compared are noise.
+_FOREIGN = 0.8
+# Phones type these for an apostrophe, and the vocabulary mostly has the plain one.
+_APOSTROPHES = str.maketrans(dict.fromkeys("’‘‛ʼ′´`＇", "'"))
 
 # The vocabulary was counted with a Twitter tokeniser that keeps these forms whole.
 _TOKEN = re.compile(
@@ -31,8 +35,8 @@ _TOKEN = re.compile(
     | <+/?3+ | [:;=][-o^']?(?:[)(\]\[]+|[dp]+\b|[/|o]+(?!\w)) | [-^*>t]_+[-^*<t]
     | \d+(?:[:.,]\d+)+
     | (?:[a-z]\.){2,}
-    | [.?!,…]+['"“”‘’]* | [:;]+ | ['"“”‘’]+[.?!,…]* | --+ | [♫★☆●♥]+
-    | [^\s.?!,…:;'"“”‘’()\[\]*@\#]+(?:['’]\w+)*
+    | [.?!,…]+['"“”]* | [:;]+ | ['"“”]+[.?!,…]* | --+ | [♫★☆●♥]+
+    | [^\s.?!,…:;'"“”()\[\]*@\#]+(?:'\w+)*
     | \S
     """,
     re.VERBOSE,
@@ -45,18 +49,34 @@ def tokenise(text: str) -> list[str]:
     >>> tokenise("Ain't it 9:30 yet?! #late")
     ["ain't", 'it', '9:30', 'yet', '?!', '#late']
     """
-    return _TOKEN.findall(text.lower())
+    return _TOKEN.findall(text.lower().translate(_APOSTROPHES))
+
+
+def is_foreign(shares: pd.DataFrame) -> pd.Series:
+    """Whether each text's Asian share shows that it is not English prose."""
+    return shares.reindex(columns=["asian"])["asian"] >= _FOREIGN
+
+
+def foreign_notes(shares: pd.DataFrame) -> list[str]:
+    """A note on how many texts `is_foreign`, if any."""
+    count = is_foreign(shares).sum()
+    note = (
+        f"{count:,} text(s) have no dialect because they seem not to be English: their Asian "
+        f"share, which absorbs other languages and bare names, is {_FOREIGN:.0%} or more."
+    )
+    return [note] if count else []
 
 
 def assign(shares: pd.DataFrame, threshold: float | None = None) -> pd.Series:
     """Label each row of topic shares AAE or WAE, or leave it missing.
 
     By default the larger of the two shares wins, as in the dialect paper. With a `threshold`,
-    the winner must also reach it, as in Xia, Field and Tsvetkov (2020), who use 0.8.
+    the winner must also reach it, as in Xia, Field and Tsvetkov (2020), who use 0.8. A text that
+    `is_foreign` gets no label.
     """
     aae, wae = shares["african_american"], shares["white"]
     labels = pd.Series(np.where(aae > wae, *GROUPS), index=shares.index, name="dialect")
-    return labels.where(np.maximum(aae, wae) >= (threshold or 0))
+    return labels.where(np.maximum(aae, wae) >= (threshold or 0)).mask(is_foreign(shares))
 
 
 class Tagger:
@@ -141,6 +161,7 @@ def tag(texts: Iterable[str]) -> pd.DataFrame:
 
     Returns a row a text, with the shares `african_american`, `hispanic`, `asian` and `white`,
     and `dialect`: "AAE" where the first exceeds the last, else "WAE". All five are missing
-    where under a fifth of a text's tokens are in the vocabulary. A Series keeps its index.
+    where under a fifth of a text's tokens are in the vocabulary. The dialect alone is missing
+    where the Asian share is 0.8 or more, as it is in other languages. A Series keeps its index.
     """
     return published_tagger().tag(texts)
