@@ -2,7 +2,7 @@
 
 PROFILE ?= standard
 NOTEBOOKS := $(basename $(notdir $(wildcard notebooks/[0-9][0-9]_*.ipynb)))
-NUMBERS := 00 01 02 03 04 05 06 07 08 09 10
+NUMBERS := $(sort $(foreach name,$(NOTEBOOKS),$(firstword $(subst _, ,$(name)))))
 
 # `hatelib init` writes local.mk, which sets HATELIB_PYTHON to a Python that has hatelib already.
 -include local.mk
@@ -23,16 +23,25 @@ ifneq ($(wildcard ../shared/data),)
 endif
 
 # These reach the shell as variables, so that quotes and spaces in them survive.
-export HATELIB_DATA_MIRROR PROFILE CORPUS CORPUS_FILE CULTURE_DATA CULTURE_FILE PARAMS VARIANT
-RUN = "$(PY)" -m hatelib run --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE" \
+export HATELIB_DATA_MIRROR PROFILE CORPUS CORPUS_FILE CULTURE_DATA CULTURE_FILE PARAMS VARIANT SCHEDULER
+CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE" \
 	--culture-data="$$CULTURE_DATA" --culture-file="$$CULTURE_FILE" --params="$$PARAMS" \
-	--variant="$$VARIANT" $(if $(FORCE),--force) $(if $(JOBS),--jobs="$(JOBS)")
+	--variant="$$VARIANT"
+# exec, so that a signal to make reaches the runner and not a shell.
+RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
+	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all demo setup test lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures runs demo setup test test-fast lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
-all: setup  ## run every notebook that is out of date; `make 03` runs one, after those it needs
+all: setup  ## train every run, in the notebooks that are out of date; `make 03` runs one
 	@$(RUN)
+
+figures: setup  ## run every notebook from the published predictions in runs/, training nothing
+	@$(RUN) --published=prefer
+
+runs: setup  ## replace runs/ by this machine's runs, training any that are missing
+	@$(RUN) --published=refresh
 
 demo: override PROFILE := demo
 demo: setup  ## run every notebook offline, on generated data, into build/demo
@@ -44,6 +53,9 @@ $(NOTEBOOKS) $(NUMBERS): setup
 test: setup  ## run the tests, the demo among them
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
+test-fast: setup  ## run the tests that take least time
+	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile -m "not slow"
+
 lint: setup  ## run ruff and mypy, and check the order of the layers
 	"$(PY)" -m ruff check .
 	"$(PY)" -m ruff format --check .
@@ -54,7 +66,7 @@ lab: setup  ## open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 "$(PY)" -m jupyterlab --notebook-dir=. $(LAB_FLAGS)
 
 site: setup  ## turn the executed notebooks into linked pages in build/site
-	@"$(PY)" -m hatelib site --profile="$$PROFILE" --data="$${CORPUS:-$$CULTURE_DATA}" --variant="$$VARIANT"
+	@"$(PY)" -m hatelib site $(CHOICES)
 
 bench: setup build/peers/ready  ## time hatelib beside its peers, into figures/benchmark.csv
 	"$(PY)" benchmarks/run.py $(TASKS)
@@ -65,7 +77,10 @@ build/peers/ready: benchmarks/peers.txt | setup
 	build/peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
 	@touch $@
 
-setup: $(READY)  ## install the pinned packages into .venv, or into the active conda environment
+# CUDA=1 asks for CUDA where no GPU is visible, as on a cluster's login node, and CUDA=0 declines it.
+CUDA ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo 1)
+
+setup: $(READY) $(if $(filter-out 0,$(CUDA)),$(READY:=-cuda))  ## install the pinned packages into .venv, or into the active conda environment
 
 ifdef READY
 $(READY): requirements.txt pyproject.toml
@@ -80,13 +95,14 @@ $(READY): requirements.txt pyproject.toml
 	@# pip would compile on one core. Like pip, pass over the few files that do not compile.
 	@"$(PY)" -c 'import compileall, sysconfig; \
 	  compileall.compile_dir(sysconfig.get_path("purelib"), quiet=2, workers=0)' 2>/dev/null
-	@if nvidia-smi -L >/dev/null 2>&1; then \
-	  echo "Found an NVIDIA GPU: installing TensorFlow's CUDA libraries."; \
-	  "$(PY)" -m pip install --quiet --constraint requirements.txt "tensorflow[and-cuda]"; \
-	fi
 	"$(PY)" -m pip install --quiet --no-deps --editable .
 	@mkdir -p $(@D) && touch $@
+
+$(READY)-cuda: $(READY)
+	@echo "Installing TensorFlow's CUDA libraries."
+	"$(PY)" -m pip install --quiet --constraint requirements.txt "tensorflow[and-cuda]"
+	@touch $@
 endif
 
 help:  ## list the targets
-	@sed -n 's/^\([a-z]*\):.*## \(.*\)/make \1: \2/p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1: \2/p' Makefile

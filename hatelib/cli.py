@@ -10,7 +10,9 @@ from pathlib import Path
 from hatelib import Workspace, __version__, audit
 from hatelib.errors import HatelibError
 from hatelib.files import write_text
+from hatelib.notebook.workspace import project_root
 from hatelib.progress import notice
+from hatelib.runs.published import MODE, MODES
 
 _AUDIT_COLUMNS = ("label", "prediction", "text", "group")
 
@@ -28,12 +30,27 @@ def _overrides(text: str) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def _run(args: argparse.Namespace) -> None:
+def _choices(args: argparse.Namespace) -> dict[str, str]:
     from hatelib.running.plan import CHOICES
+
+    return {name: getattr(args, name) for name in CHOICES}
+
+
+def _run(args: argparse.Namespace) -> None:
     from hatelib.running.runner import run
 
-    choices = {name: getattr(args, name) for name in CHOICES}
-    run(args.notebooks, choices, _overrides(args.params), force=args.force, workers=args.jobs)
+    if args.scheduler:
+        os.environ["HATELIB_SCHEDULER"] = args.scheduler
+    inherited = (os.environ.get(MODE) or "spare") if args.for_tables else "ignore"
+    run(
+        args.notebooks,
+        _choices(args),
+        _overrides(args.params),
+        force=args.force,
+        workers=args.jobs,
+        published=args.published or inherited,
+        for_tables=args.for_tables,
+    )
 
 
 def _audit(args: argparse.Namespace) -> None:
@@ -67,16 +84,19 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _site(args: argparse.Namespace) -> None:
+    from hatelib.running.plan import make_plan
     from hatelib.running.site import build_site
 
-    workspace = Workspace(args.profile or "standard", args.data, args.variant)
-    output = (
-        workspace.root / "build" / "site"
-        if workspace.name == "standard"
-        else workspace.folder / "site"
-    )
-    build_site(workspace.notebooks, output)
-    notice(f"Open {output / 'index.html'}.")
+    root = project_root()
+    if args.data:
+        workspaces = [Workspace(args.profile or "standard", args.data, args.variant)]
+    else:
+        jobs = make_plan(root, [], _choices(args), _overrides(args.params))
+        workspaces = list({job.workspace.name: job.workspace for job in jobs}.values())
+    for workspace in workspaces:
+        output = (root / "build" if workspace.name == "standard" else workspace.folder) / "site"
+        build_site(workspace.notebooks, output)
+        notice(f"Open {output / 'index.html'}.")
 
 
 def _add_audit_options(parser: argparse.ArgumentParser) -> None:
@@ -92,6 +112,16 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{role}-column", default="", metavar="NAME")
 
 
+def _add_choices(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", default="", help="standard (the default), paper or demo")
+    parser.add_argument("--corpus", default="", help="davidson, tweeteval or founta")
+    parser.add_argument("--corpus-file", default="", help="a table of texts and labels")
+    parser.add_argument("--culture-data", default="", help="crehate or popquorn")
+    parser.add_argument("--culture-file", default="", help="a table of annotations")
+    parser.add_argument("--params", default="", help="overrides, as 'name=value name=value'")
+    parser.add_argument("--variant", default="", help="a name for this run's folder under build/")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("hatelib", description="Fairness in hate speech detection.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -100,15 +130,12 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="run the notebooks that are out of date")
     run.set_defaults(command=_run)
     run.add_argument("notebooks", nargs="*", help="numbers or names (default: all)")
-    run.add_argument("--profile", default="", help="standard (the default), paper or demo")
-    run.add_argument("--corpus", default="", help="davidson, tweeteval or founta")
-    run.add_argument("--corpus-file", default="", help="a table of texts and labels")
-    run.add_argument("--culture-data", default="", help="crehate or popquorn")
-    run.add_argument("--culture-file", default="", help="a table of annotations")
-    run.add_argument("--params", default="", help="overrides, as 'name=value name=value'")
-    run.add_argument("--variant", default="", help="a name for this run's folder under build/")
+    _add_choices(run)
     run.add_argument("--force", action="store_true", help="run even if up to date")
     run.add_argument("--jobs", type=int, default=0, help="notebooks at once (default: up to 2)")
+    run.add_argument("--published", choices=MODES, help="the use of runs/ (default: ignore)")
+    run.add_argument("--scheduler", default="", help="the address of a Dask cluster to train on")
+    run.add_argument("--for-tables", action="store_true", help=argparse.SUPPRESS)
 
     _add_audit_options(commands.add_parser("audit", help="measure a classifier's errors by group"))
 
@@ -118,8 +145,8 @@ def _parser() -> argparse.ArgumentParser:
 
     site = commands.add_parser("site", help="turn the executed notebooks into linked pages")
     site.set_defaults(command=_site)
-    for option in ("--profile", "--data", "--variant"):
-        site.add_argument(option, default="", help="which run's notebooks, as for `run`")
+    _add_choices(site)
+    site.add_argument("--data", default="", help="the data's name, in place of the four above")
     return parser
 
 

@@ -1,5 +1,6 @@
 """Writing files so that an interruption leaves the old version or the new, never half of one."""
 
+import errno
 import hashlib
 import os
 import re
@@ -10,19 +11,45 @@ from pathlib import Path
 
 import pandas as pd
 
+from hatelib.errors import HatelibError
+
+MANIFEST = "HATELIB_MANIFEST"
 _FORMULA = r"\s*[=+@-]"
+
+
+def track(path: Path) -> Path:
+    """Tell the notebook runner, if there is one, that the notebook is stale once `path` changes."""
+    if manifest := os.environ.get(MANIFEST):
+        with room_for(Path(manifest)), open(manifest, "a", encoding="utf-8") as file:
+            file.write(f"{path}\n")
+    return path
+
+
+@contextmanager
+def room_for(path: Path) -> Iterator[None]:
+    """Turn the error of a full disk, met while writing `path`, into advice."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise HatelibError(
+            f"The disk is full, so {path} could not be written. Free some space, or set "
+            "HATELIB_RUNS to a folder on another disk, and run again: finished work is kept."
+        ) from None
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with room_for(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,4 +1,5 @@
 import os
+import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -12,10 +13,19 @@ from hatelib.data.sampling import make_splits
 from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
 from hatelib.profiles import get_profile
+from hatelib.running.runner import XLA_CACHE
 from hatelib.runs.store import RunStore
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Every process of the tests shares what XLA compiles, which is most of their time."""
+    if "TF_XLA_FLAGS" not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["TF_XLA_FLAGS"] = f'{XLA_CACHE}"{folder.name}"'
 
 
 @pytest.fixture
@@ -69,14 +79,16 @@ def experiment(make_experiment):
 
 @pytest.fixture
 def server():
-    """A loopback server. Fill `replies` with (status, body), and read what came in `requests`."""
+    """A loopback server. Fill `replies` with (status, body, *headers); `requests` logs."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             served.requests.append((self.path, dict(self.headers), body))
-            status, reply = served.replies.pop(0)
+            status, reply, *headers = served.replies.pop(0)
             self.send_response(status)
+            for header in headers:
+                self.send_header(*header)
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
             self.wfile.write(reply)

@@ -13,9 +13,10 @@ from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
-from hatelib.running.plan import NOTEBOOKS, declared
+from hatelib.running.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
+NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
 
 
 def outputs(name):
@@ -40,7 +41,7 @@ def test_a_notebook_was_run_under_the_standard_profile_and_names_no_path(name):
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_every_parameter_is_documented(name):
     reference = (ROOT / "docs" / "settings.md").read_text()
-    names = [*declared(ROOT / "notebooks" / f"{name}.ipynb"), *SETTING_NAMES]
+    names = [*NOTEBOOKS[name].defaults, *SETTING_NAMES]
     assert [each for each in names if f"`{each}`" not in reference] == []
 
 

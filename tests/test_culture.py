@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from hatelib import HatelibError
 from hatelib.culture import (
@@ -23,11 +23,13 @@ from hatelib.culture import (
 from hatelib.culture.classifier import Classifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
+from hatelib.culture.fitting import work_of
 from hatelib.culture.linear import fit_logistic
 from hatelib.culture.matrix import propagate, tf_idf
 from hatelib.culture.results import accuracies, split_scores
 from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
+from hatelib.culture.workers import fit_elsewhere
 from hatelib.data import demo
 from hatelib.data.annotations import Annotations, build
 from hatelib.notebook.prose import pick
@@ -39,6 +41,7 @@ from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR
 
 PROFILE = get_profile("demo", {"epochs": 1})
 MODEL = CultureMF(factoriser=Factoriser(dimensions=8))
+(ENCODER, _) = table_1.encoders(PROFILE, {"tiny": "tiny"})
 
 
 def generated(**options):
@@ -211,13 +214,14 @@ def test_splits_have_the_papers_sizes_and_keep_units_together():
         assert parts.first().eq("train").mean() == pytest.approx(0.7, abs=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_changing_every_test_label_changes_no_prediction(tmp_path, protocol):
     data = generated(posts=40, annotators=40, each=15)
     is_test = split(data.records, protocol, 0) == "test"
     flipped = replace(data, records=data.records.assign(label=data.records["label"] ^ is_test))
     models = [Majority(), TextOnly(), IdLogistic(), MixedEffects(), MODEL, *MODEL.ablations()]
-    models += [replace(MODEL, share=0.5), table_1.encoders(PROFILE)[0]]
+    models += [replace(MODEL, share=0.5), ENCODER]
     before, after = (
         CultureExperiment(each, PROFILE, RunStore(tmp_path / name)).predictions(
             models, [protocol], [0]
@@ -242,14 +246,68 @@ def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, 
     assert (interaction > 0.2) == (effect > 0)
 
 
+@pytest.mark.slow
 def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
-    data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL]
+    data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL, ENCODER]
     alone, shared = (CultureExperiment(data, PROFILE, RunStore(tmp_path / each)) for each in "ab")
     expected = alone.predictions(models, ["post"])
-    monkeypatch.setattr("hatelib.culture.experiment._PARALLEL_FROM", 0)
-    for model in models:  # Only a worker, which imports them afresh, can still fit them.
-        monkeypatch.setattr(type(model), "predict", None)
-    pd.testing.assert_frame_equal(shared.predictions(models, ["post"]), expected, atol=1e-4)
+    monkeypatch.setattr("hatelib.culture.workers._PARALLEL_FROM", 0)
+    tasks = [shared.task("post", seed) for seed in shared.seeds]
+    fit_elsewhere(tasks, models)
+    assert not any(shared.store.lacks(work_of(task, each)) for task in tasks for each in models)
+    pd.testing.assert_frame_equal(shared.predictions(models, ["post"]), expected, check_exact=True)
+
+
+def test_an_edit_to_a_culture_model_or_to_its_constants_fits_it_again(store, monkeypatch):
+    experiment, answer = CultureExperiment(generated(), PROFILE, store), {"share": 0.2}
+
+    class Mine:
+        name = "mine"
+
+        def predict(self, task):
+            return np.full(len(task.rows), answer["share"])
+
+    def scores():
+        return [experiment.run(each, "post", 0)["score"].mean() for each in (Mine(), MODEL)]
+
+    before, answer["share"] = scores(), 0.7
+    monkeypatch.setattr("hatelib.culture.classifier.STEPS", 1)
+    mine, ours = scores()
+    assert (before[0], mine) == pytest.approx((0.2, 0.7))
+    assert ours != before[1]
+
+
+def test_a_cross_fitted_q_is_solved_without_its_own_folds_labels(store):
+    task = CultureExperiment(generated(), PROFILE, store).task("annotation", 0)
+    found = MODEL.represent(task)
+    _, first, copies = np.unique(found.row, return_index=True, return_counts=True)
+    members = found.members[first]
+    whole = tf_idf(*propagate(members, task.train, len(task.texts)), copies, "share")
+    mean = np.average(whole.data, weights=copies.repeat(np.diff(whole.indptr)))
+    for fold in (1, 5):
+        others, post = (
+            task.train[found.inner_fold != fold],
+            task.train["post"][found.inner_fold == fold].iloc[0],
+        )
+        counts = propagate(members, others, len(task.texts))
+        seen = counts[1].toarray()[:, post] > 0
+        target = (
+            tf_idf(*counts, copies, "share").toarray()[seen, post] - mean - found.vectors[seen, -1]
+        )
+        design = np.column_stack([found.vectors[seen, :-1], np.ones(seen.sum())])
+        ridge = Ridge(0.01 * copies[seen].sum(), fit_intercept=False).fit(
+            design, target, copies[seen]
+        )
+        np.testing.assert_allclose(found.posts[fold, post], ridge.coef_, atol=1e-3)
+        assert not np.allclose(found.posts[0, post], ridge.coef_, atol=1e-2)
+
+
+def test_without_cross_fitting_the_model_leans_on_a_q_that_new_posts_lack(store):
+    experiment = CultureExperiment(generated(effect=0), PROFILE, store)
+    task, model = experiment.task("post", 0), replace(MODEL, inputs=("q",))
+    honest, leaky = (replace(model, cross_fit=each).predict(task) for each in (True, False))
+    assert honest[task.parts[0]].std() < 1e-6
+    assert leaky[task.parts[0]].std() > 0.01
 
 
 @pytest.mark.parametrize(("change", "enough"), [(0.1, HOLDS), (0, HOLDS), (-0.1, FAILS)])

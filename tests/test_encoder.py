@@ -1,22 +1,23 @@
 import json
 
+import keras
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from keras.ops import convert_to_tensor as convert
 from small_models import REFERENCE, TEXTS, write_model
 
 from hatelib import HatelibError
 from hatelib.encoder import encoder as encoder_module
-from hatelib.encoder import hub
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Block
+from hatelib.encoder.packing import pack
 from hatelib.encoder.states import map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled
 from hatelib.encoder.top import Top
-from hatelib.encoder.trunk import pack
 from hatelib.profiles import EncoderSettings
 
 
@@ -24,8 +25,12 @@ def features(encoder, texts, store=None, widths=(16,)):
     """The texts' features, once for each padded width."""
     top, states = Top(encoder, dropout=0.1), encoder.states(texts, store)
     top.load(encoder.checkpoint)
-    forward = Compiled(top, lambda batch: top(batch["states"], batch["real"])[0])
-    return [forward.run(states.batch(np.arange(len(texts)), [width])) for width in widths]
+    forward = Compiled(top, lambda batch: top(batch)[0])
+    found = []
+    for width in widths:
+        top.widths = (width,)
+        found.append(forward.run(top.batch(states, np.arange(len(texts)))))
+    return found
 
 
 def small(folder, family, **settings):
@@ -34,6 +39,7 @@ def small(folder, family, **settings):
     return Encoder(EncoderSettings(str(folder), **{"precision": "float32", **settings})), expected
 
 
+@pytest.mark.slow
 def test_real_roberta_matches_pytorch_at_any_padding(need, reference, store):
     need(model="FacebookAI/roberta-base")
     cases = json.loads(reference("roberta_base_outputs.json").read_text())["cases"]
@@ -51,6 +57,21 @@ def test_any_boundary_and_padding_give_transformers_output(tmp_path, store, fami
     encoder, expected = small(tmp_path, family, trainable_layers=trainable)
     for ours in features(encoder, TEXTS, store, widths=(9, 16)):
         np.testing.assert_allclose(ours, expected["first_token"], atol=1e-5)
+
+
+def test_packing_leaves_the_learned_tokens_with_their_own_text(tmp_path):
+    encoder, _ = small(tmp_path, "bert", trainable_layers="all")
+    top, states = Top(encoder, dropout=0), encoder.states(TEXTS)
+    top.load(encoder.checkpoint)
+    extra = np.random.default_rng(0).normal(size=(3, 2, 16)).astype("float32")
+
+    def run(rows):
+        batch = top.batch(states, np.array(rows), extra=2)
+        return len(batch["text"]), top(keras.tree.map_structure(convert, batch), extra[rows])[0]
+
+    rows, together = run([0, 1, 2])
+    assert rows < 3
+    np.testing.assert_allclose(together, [run([at])[1][0] for at in range(3)], atol=1e-5)
 
 
 def test_a_last_layer_of_attention_alone_matches_the_plain_computation(tmp_path):
@@ -76,12 +97,13 @@ def test_mixed_precision_stays_close(tmp_path):
     assert 1e-5 < error < 0.05
 
 
-def test_the_cache_resumes_and_distrusts_a_short_shard(store, monkeypatch):
+@pytest.mark.parametrize("damage", [lambda b: b[:100], lambda b: b[:40] + bytes(8) + b[48:]])
+def test_the_cache_resumes_and_distrusts_a_damaged_shard(store, monkeypatch, damage):
     monkeypatch.setattr(encoder_module, "SHARD", 2)
     encoder, rows = Encoder(EncoderSettings("tiny")), np.arange(3)
     before = encoder.states(TEXTS, store).batch(rows, [16])["states"]
     cut, whole = (each for each in (store.folder / "states").iterdir() if not each.suffix)
-    cut.write_bytes(cut.read_bytes()[:100])
+    cut.write_bytes(damage(cut.read_bytes()))
     written = whole.stat().st_mtime_ns
     np.testing.assert_array_equal(encoder.states(TEXTS, store).batch(rows, [16])["states"], before)
     assert whole.stat().st_mtime_ns == written
@@ -106,12 +128,3 @@ def test_batches_cover_every_row(lengths, size):
 def test_running_out_of_memory_names_the_setting():
     with pytest.raises(HatelibError, match="batch_size=16"), enough_memory(32):
         raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory")
-
-
-def test_a_model_that_cannot_download_offers_the_demo(monkeypatch):
-    def offline(*args, **kwargs):
-        raise ConnectionError
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
-    with pytest.raises(HatelibError, match=r"made/up.*model\.safetensors.*make demo"):
-        hub.fetch_model("made/up")

@@ -15,9 +15,11 @@ import pytest
 
 from hatelib.data import demo
 from hatelib.notebook.prose import pick
-from hatelib.running.plan import NOTEBOOKS
+from hatelib.running.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
+NOTEBOOKS = [each.path.stem for each in find_notebooks(ROOT).values()]
+pytestmark = pytest.mark.slow
 
 
 def call(*command, cwd):
@@ -53,8 +55,26 @@ def project(tmp_path_factory):
     )
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": work / "env"}))
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
-    call(work / "env" / "bin" / "hatelib", "init", "study", cwd=work)
-    return work / "study"
+    call(work / "env" / "bin" / "hatelib", "init", "{my} study", cwd=work)
+    return work / "{my} study"
+
+
+def add_a_winning_method(notebooks):
+    """Define a method in notebook 09, make it the winner, and have 10 check that it arrives."""
+    notebook = nbformat.read(path := next(notebooks.glob("09_*")), 4)
+    (cell,) = (
+        each for each in notebook.cells if "recommend.rank(experiment, blind, r" in each.source
+    )
+    cell.source = (
+        "class Mine(BenignCost):\n    def leniency(self): return 0.125\n"
+        + cell.source.replace(
+            "winner = ranking.index[0]", "winner = 'leace'; blind[winner] = Mine()"
+        )
+    )
+    nbformat.write(notebook, path)
+    notebook = nbformat.read(path := next(notebooks.glob("10_*")), 4)
+    notebook.cells[-1].source += "\nassert recommended.leniency() == 0.125"
+    nbformat.write(notebook, path)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +85,7 @@ def demo_run(project):
         solution = (project / "solutions" / f"{path.name[:2]}.py").read_text()
         notebook.cells.append(nbformat.v4.new_code_cell(solution))
         nbformat.write(notebook, path)
+    add_a_winning_method(project / "notebooks")
     call("make", "demo", cwd=project)
     return project / "build" / "demo"
 
@@ -145,6 +166,16 @@ def test_a_made_up_founta_file_runs_through_the_notebooks(project):
     table = pd.read_csv(
         project / "build/demo-founta-custom/figures/dialect_results.csv", dtype={"fold": str}
     )
+    call(
+        "make",
+        "site",
+        "PROFILE=demo",
+        "CORPUS=founta",
+        "CORPUS_FILE=my founta.csv",
+        quick,
+        cwd=project,
+    )
+    assert (project / "build/demo-founta-custom/site/05_fairness_metrics.html").exists()
     assert set(table["corpus"]) == {"founta"}
     assert {"fpr_normal", "fpr_spam", "fpr_abusive", "fpr_hateful"} <= set(table["metric"])
     assert set(pick(table, fold="all", group="all", metric="accuracy")["n"]) == {700}

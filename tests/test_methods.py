@@ -1,15 +1,21 @@
 """Each method's defining property, and the bias planted in the demo."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from hatelib import HatelibError
+from hatelib.data import demo
+from hatelib.data.corpora import Corpus
 from hatelib.debias import (
     Baseline,
     BenignCost,
+    Beutel,
     ClassBalance,
     GlobalThreshold,
     GroupDRO,
@@ -18,12 +24,15 @@ from hatelib.debias import (
     Leace,
     Results,
     Reweighing,
+    Xia,
+    handover,
     lexical,
     recommend,
 )
 from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
 from hatelib.notebook.prose import pick
+from hatelib.runs.identity import identify
 from hatelib.study.dialect_claims import judge_claims
 
 
@@ -36,6 +45,7 @@ def test_the_planted_bias_is_found(experiment):
     assert fpr_gap(experiment, Baseline())["low"] > 0.15
 
 
+@pytest.mark.slow
 def test_no_bias_is_found_where_none_is_planted(make_experiment):
     gap = fpr_gap(make_experiment(6000, bias=0), Baseline())
     assert abs(gap["value"]) < 0.06
@@ -112,9 +122,18 @@ def test_a_moved_threshold_gains_nothing_against_the_control(experiment):
     assert pick(control, **which)["value"].item() == pytest.approx(0, abs=0.01)
 
 
-def test_a_recommendation_survives_being_stored():
-    method = GlobalThreshold(0.9, BenignCost(20))
-    assert recommend.from_fields(recommend.to_fields(method)) == method
+def test_a_method_that_a_notebook_defines_is_handed_on_with_its_code():
+    scope = {"__name__": "__main__"}
+    exec(
+        "from dataclasses import dataclass\nfrom hatelib.debias import Method\nSHIFT = 3\n"
+        "@dataclass(frozen=True)\nclass Mine(Method):\n    times: float = 1\n"
+        "    def leniency(self): return self.times * SHIFT",
+        scope,
+    )
+    method = GlobalThreshold(0.9, scope["Mine"](2))
+    again = handover.from_text(handover.to_text(method))
+    assert (again.recall, again.leniency()) == (0.9, 6)
+    assert identify(again) == identify(method)
 
 
 def test_verdicts_when_the_methods_change_nothing(experiment):
@@ -167,11 +186,66 @@ def test_a_word_is_loaded_if_it_is_both_common_and_nearly_always_toxic():
     assert list(found.index[found]) == ["a", "d"]
 
 
-def test_the_split_by_loaded_word_adds_up_to_each_groups_false_positives(experiment):
-    table = lexical.fpr_by_loaded_word(experiment, experiment.runs(Baseline()))
-    benign = experiment.predictions(Baseline()).query("not toxic")
-    expected = benign["prediction"].ne("calm").groupby(benign["dialect"]).agg(["sum", "size"])
-    np.testing.assert_array_equal(table.groupby("group")[["flagged", "n"]].sum(), expected)
+def test_loaded_words_are_judged_on_the_second_groups_training_rows_alone():
+    def rows(dialect, toxic, text, n):
+        return [{"dialect": dialect, "toxic": toxic, "text": text}] * n
+
+    train = rows("WAE", True, "drat", 20) + rows("AAE", True, "zorp", 40)
+    test = (
+        rows("AAE", False, "drat", 3)
+        + rows("AAE", False, "zorp", 5)
+        + rows("WAE", False, "drat zounds", 7)
+        + rows("WAE", False, "zounds", 2)
+        + rows("WAE", True, "zounds", 40)
+    )
+    tweets = pd.DataFrame(train + test)
+    tweets["prediction"] = np.where(tweets.index % 2, "grumpy", "calm")
+    experiment = SimpleNamespace(
+        corpus=Corpus("made", tweets, demo.SCHEME), rows=lambda *_: tweets[: len(train)]
+    )
+    run = SimpleNamespace(fold=0, test=tweets[len(train) :])
+    table = lexical.fpr_by_loaded_word(experiment, [run])
+    assert table[["group", "loaded", "flagged", "n"]].to_numpy().tolist() == [
+        ["AAE", False, 3, 5],
+        ["AAE", True, 1, 3],
+        ["WAE", False, 1, 2],
+        ["WAE", True, 3, 7],
+    ]
+
+
+def test_a_method_that_harms_wae_or_macro_f1_is_ranked_last_whatever_it_does_for_aae():
+    scores = {  # By the cost that stands for each method: AAE FPR, WAE FPR, macro-F1.
+        1: (0.20, 0.05, 0.75),
+        2: (0.01, 0.051, 0.75),
+        3: (0.02, 0.05, 0.729),
+        4: (0.10, 0.05, 0.731),
+    }
+
+    def run(method, fold=0):
+        cost = getattr(method.trained_by(), "cost", 1)
+        named = dict(zip(("fpr_aae", "fpr_wae", "macro_f1"), scores[cost], strict=True))
+        return SimpleNamespace(fold=fold, validation_scores={**named, "toxic_recall": 0.9})
+
+    experiment = SimpleNamespace(run=run, runs=lambda method: [run(method)])
+    ranking = recommend.rank(experiment, {cost: BenignCost(cost) for cost in scores}, points=1)
+    assert list(ranking["eligible"].items()) == [(4, True), (1, True), (2, False), (3, False)]
+
+
+def test_beutel_weakens_its_adversary(experiment):
+    def area(method):
+        test = experiment.run(method).test
+        return roc_auc_score(test["dialect"].eq("AAE"), test["adversary"])
+
+    assert area(Beutel(1)) < area(Baseline()) - 0.15
+
+
+def test_each_of_xias_rounds_leaves_the_adversary_less_sure(experiment):
+    trainer, xia = experiment.trainer(start=Baseline()), Xia()
+    for _ in range(2):
+        xia.train_adversary(trainer, trainer.train)
+        before = np.abs(trainer.predict(trainer.validation)["adversary"] - 0.5).mean()
+        xia.debias(trainer, trainer.train)
+        assert np.abs(trainer.predict(trainer.validation)["adversary"] - 0.5).mean() < 0.8 * before
 
 
 def test_methods_are_ranked_at_one_recall_and_on_validation_rows(experiment):
@@ -185,4 +259,3 @@ def test_methods_are_ranked_at_one_recall_and_on_validation_rows(experiment):
             for run in recommend.spend_recall(experiment, method, 3)
         ]
         assert ranking.loc[name, "fpr_aae"] == pytest.approx(np.mean(rates), abs=1e-6)
-    assert ranking.query("eligible")["fpr_aae"].is_monotonic_increasing

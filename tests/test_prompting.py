@@ -1,4 +1,6 @@
 import json
+import time
+from email.utils import formatdate
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,6 @@ import pytest
 
 from hatelib import HatelibError
 from hatelib.culture.endpoint import Endpoint
-from hatelib.culture.language_model import Decoder, LanguageModel
 from hatelib.culture.prompts import LETTER, YES_NO
 
 CHAT = [{"role": "user", "content": "hello"}]
@@ -71,28 +72,44 @@ def test_failures_are_bounded_and_named(server, endpoint, replies, message):
     assert len(server.requests) == len(replies)
 
 
-def test_a_local_reply_is_keras_hubs_likeliest_next_token(store):
-    model, texts = (
-        LanguageModel("tiny", store),
-        ["one", "a much longer text than that", "two words"],
-    )
-    chats = [[{"role": "user", "content": text}] for text in texts]
-    decoder = Decoder(model.backbone, 0)
-    ours = model._map(decoder, decoder.next_token, chats)
-    for text, logits in zip(texts, ours, strict=True):
-        ids = np.array([model._tokeniser.encode(text)])
-        states = model.backbone({"token_ids": ids, "padding_mask": np.ones_like(ids)})
-        theirs = np.asarray(model.backbone.token_embedding(states, reverse=True))[0, -1]
-        np.testing.assert_allclose(logits, theirs, atol=1e-4)
+def error(status, code, message, *headers):
+    return status, json.dumps({"error": {"code": code, "message": message}}).encode(), *headers
 
 
-def test_a_soft_prompt_learns_while_the_model_stays_frozen(store):
-    model = LanguageModel("tiny", store)
-    chats = [
-        [{"role": "user", "content": f"a text that is just long enough, number {n}"}]
-        for n in range(120)
-    ]
-    before = model.backbone.get_weights()
-    no, yes = (model.soft_prompt(YES_NO, chats, np.full(120, label), chats[:4]) for label in (0, 1))
-    assert (yes > no + 0.1).all()
-    assert all(map(np.array_equal, before, model.backbone.get_weights()))
+@pytest.mark.parametrize("code", ["invalid_prompt", "content_filter"])
+def test_a_refusal_costs_one_post_and_is_not_stored(server, endpoint, capsys, code):
+    other = [{"role": "user", "content": "bye"}]
+    server.replies += [error(400, code, "Against policy"), completion("No"), completion("Yes")]
+    assert endpoint.replies([CHAT, other]) == ["", "No"]
+    assert "refused 1 post(s), the first with 'Against policy'" in capsys.readouterr().err
+    assert endpoint.replies([CHAT, other]) == ["Yes", "No"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        error(404, "", "No such model for made-up-key"),
+        error(200, "", "No such model for made-up-key"),
+        (
+            200,
+            b'{"choices": [{"message": {}}], '
+            b'"error": {"message": "No such model for made-up-key"}}',
+        ),
+    ],
+)
+def test_an_error_gives_the_servers_reason_and_is_not_stored(server, endpoint, monkeypatch, reply):
+    monkeypatch.setenv("HATELIB_API_KEY", "made-up-key")
+    server.replies += [reply, completion("Yes")]
+    with pytest.raises(HatelibError, match=r"No such model for \[the key\]"):
+        endpoint.replies([CHAT])
+    assert endpoint.replies([CHAT]) == ["Yes"]
+
+
+@pytest.mark.parametrize(("ahead", "least", "most"), [(30, 20, 31), (4000, 60, 60)])
+def test_retry_after_may_be_a_date(server, endpoint, monkeypatch, ahead, least, most):
+    waits = []
+    monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
+    date = formatdate(time.time() + ahead, usegmt=True)
+    server.replies += [error(429, "", "Slow down", ("Retry-After", date)), completion("No")]
+    assert endpoint.replies([CHAT]) == ["No"]
+    assert least <= max(waits) <= most

@@ -1,43 +1,64 @@
 """The runner, on small stand-ins for the notebooks."""
 
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import nbformat
 import pandas as pd
+import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
-from hatelib.running.plan import NOTEBOOKS, make_plan, ready
+from hatelib.running.notebooks import find_notebooks
+from hatelib.running.plan import make_plan
+from hatelib.running.schedule import Forecast, ready
 
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
+METADATA = {name: nbformat.read(each.path, 4).metadata.hatelib for name, each in NOTEBOOKS.items()}
 PARAMETERS = (
-    'profile = "standard"\ncorpus = ""\nvariant = ""\nsettings = {}\nalpha = 0.05\ncosts = [1]'
+    'profile = "standard"\ncorpus = ""\ncorpus_file = ""\nvariant = ""\nsettings = {}\n'
+    "alpha = 0.05\ncosts = [1]"
 )
 START = "import hatelib, pandas as pd\nw = hatelib.Workspace(profile, corpus, variant, settings)\n"
-FIRST, SECOND = list(NOTEBOOKS)[:2]
+FIRST, SECOND = list(NOTEBOOKS)[1:3]
 
 
-def write(root, name, code):
+def write(root, name, *code, **declared):
     cells = [
         new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}),
-        new_code_cell(START + code),
+        *map(new_code_cell, (START, *code)),
     ]
-    kernel = {"name": "python3", "language": "python", "display_name": "Python 3"}
+    metadata = {
+        "kernelspec": {"name": "python3", "language": "python", "display_name": "Python 3"},
+        "hatelib": {**METADATA.get(name, {}), "models": [], **declared},
+    }
     nbformat.write(
-        new_notebook(cells=cells, metadata={"kernelspec": kernel}),
-        root / "notebooks" / f"{name}.ipynb",
+        new_notebook(cells=cells, metadata=metadata), root / "notebooks" / f"{name}.ipynb"
     )
 
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    (tmp_path / "notebooks").mkdir()
-    (tmp_path / "Makefile").touch()
+    root = tmp_path / "{a} {0}"
+    (root / "notebooks").mkdir(parents=True)
+    (root / "Makefile").write_text((ROOT / "Makefile").read_text())
     for name in NOTEBOOKS:
-        write(tmp_path, name, "")
-    write(tmp_path, FIRST, "w.save('t', pd.DataFrame({'alpha': [alpha]}))")
-    write(tmp_path, SECOND, "w.publish('out', w.load('t', made_by='01'))")
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+        write(root, name)
+    write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [alpha]}))")
+    write(root, SECOND, "w.publish('out', w.load('t', made_by='01'))")
+    monkeypatch.chdir(root)
+    return root
+
+
+def out(root, folder="."):
+    return pd.read_csv(root / folder / "figures" / "out.csv")["alpha"].item()
 
 
 def ran(capsys, *arguments):
@@ -49,6 +70,7 @@ def ran(capsys, *arguments):
     ]
 
 
+@pytest.mark.slow
 def test_only_what_changed_runs_again(root, capsys):
     assert ran(capsys, "02") == ["01", "02"]
     assert ran(capsys, "02") == []
@@ -59,6 +81,7 @@ def test_only_what_changed_runs_again(root, capsys):
     assert pd.read_csv(root / "figures" / "out.csv")["alpha"].item() == 7
 
 
+@pytest.mark.slow
 def test_overrides_leave_the_committed_files_alone(root, capsys):
     before = (root / "notebooks" / f"{SECOND}.ipynb").read_bytes()
     ran(capsys, "02", "--params", "alpha=0.2")
@@ -76,6 +99,7 @@ def test_a_failed_notebook_is_not_overwritten(root, capsys):
     assert (root / "build/standard/failed" / f"{FIRST}.ipynb").exists()
 
 
+@pytest.mark.slow
 def test_progress_from_outside_the_notebook_is_labelled_too(root, capsys):
     written = "\r  BERT:  40%|██  |\r    \rTask was destroyed but it is pending!\nDone.\n"
     write(root, FIRST, f"import os\nos.write(2, {written.encode()!r})")
@@ -86,6 +110,7 @@ def test_progress_from_outside_the_notebook_is_labelled_too(root, capsys):
     ]
 
 
+@pytest.mark.slow
 def test_independent_notebooks_run_together_and_a_failure_stops_both(root, capsys):
     other = "06_crehate_culture_mf"
     wait = "import os, time\nwhile not os.path.exists('{}'): time.sleep(0.05)\n"
@@ -100,10 +125,10 @@ def test_no_notebook_starts_before_those_that_it_needs(root):
     waiting, finished = make_plan(root, [], {}, {}), []
     while waiting:
         starting = ready(waiting, [])
-        assert all(set(NOTEBOOKS[job.source.stem][1]) <= set(finished) for job in starting)
+        assert all(set(job.notebook.needs) <= set(finished) for job in starting)
         waiting = [job for job in waiting if job not in starting]
         assert ready(waiting, starting) == []
-        finished += [job.number for job in starting]
+        finished += [job.notebook.number for job in starting]
     assert (len(finished), finished[-1]) == (len(NOTEBOOKS), "00")
 
 
@@ -129,13 +154,13 @@ def test_a_missing_upstream_notebook_is_named(root):
     with pytest.raises(HatelibError, match=r"notebook 01 has not been run.*make 01"):
         Workspace().load("t", made_by="01")
     (root / "notebooks" / f"{FIRST}.ipynb").unlink()
-    with pytest.raises(HatelibError, match=f"{FIRST}.ipynb is missing"):
+    with pytest.raises(HatelibError, match="needs notebook 01, which is missing"):
         make_plan(root, ["05"], {}, {})
 
 
 def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
     jobs = make_plan(root, [], {"corpus": "tweeteval"}, {"costs": "2,3.5", "epochs": "1"})
-    assert [job.number for job in jobs] == ["01", "02", "03", "04", "05", "09", "10", "00"]
+    assert [job.notebook.number for job in jobs] == ["00", "01", "02", "03", "04", "05", "09", "10"]
     assert {job.workspace.name for job in jobs} == {"standard-tweeteval-custom"}
     assert (jobs[0].parameters["costs"], jobs[0].parameters["settings"]) == (
         [2, 3.5],
@@ -148,3 +173,107 @@ def test_a_published_table_is_safe_in_a_spreadsheet_and_reads_back_whole(root):
     Workspace().publish("t", table)
     assert "'=1+1" in (root / "figures" / "t.csv").read_text()
     pd.testing.assert_frame_equal(Workspace().published("t"), table)
+
+
+@pytest.mark.slow
+def test_a_students_notebook_runs_and_notices_its_modules_and_files(root, capsys):
+    (root / "notebooks" / "mine.py").write_text("FACTOR = 2")
+    (root / "extra.txt").write_text("1")
+    table = "w.load('t', made_by='01') * mine.FACTOR + float(open('../extra.txt').read())"
+    write(root, "20_mine", "import mine", f"w.publish('out', {table})", needs=["01"])
+    assert (ran(capsys, "20"), out(root)) == (["01", "20"], 1.1)
+    assert ran(capsys, "20_mine") == []
+    (root / "notebooks" / "mine.py").write_text("FACTOR = 20")
+    assert (ran(capsys, "20"), out(root)) == (["20"], 2)
+    (root / "extra.txt").write_text("2")
+    assert (ran(capsys, "20"), out(root)) == (["20"], 3)
+
+
+@pytest.mark.slow
+def test_run_all_makes_what_is_missing_or_out_of_date_and_leaves_the_notebooks_alone(root):
+    write(root, SECOND, "w.save('u', w.load('t', made_by='01'))")
+    write(root, "20_mine", "w.publish('out', w.load('u', made_by='02'))")
+
+    def run_all():
+        before = [path.read_bytes() for path in sorted(root.glob("notebooks/*"))]
+        command = [sys.executable, "-m", "papermill", "20_mine.ipynb", os.devnull]
+        subprocess.run(command, cwd=root / "notebooks", check=True, capture_output=True)
+        assert [path.read_bytes() for path in sorted(root.glob("notebooks/*"))] == before
+        return out(root)
+
+    assert run_all() == 0.05
+    write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [7]}))")
+    assert run_all() == 7
+
+
+def test_a_script_is_told_that_a_table_is_out_of_date(root, capsys):
+    Workspace().save("t", pd.DataFrame({"a": [1]}), mine=1)
+    assert Workspace().load("t", made_by="01").attrs == {"format": 1, "mine": 1}
+    assert capsys.readouterr().err == ""
+    write(root, FIRST, "edited = True")
+    Workspace().load("t", made_by="01")
+    assert f"out of date: notebooks/{FIRST}.ipynb has changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        ({"need": ["01"]}, "may hold only study, needs"),
+        ({"study": "music"}, "must be one of dialect"),
+        ({"needs": ["20"]}, "wait for each other"),
+    ],
+)
+def test_bad_metadata_is_named(root, declared, message):
+    write(root, "20_mine", **declared)
+    with pytest.raises(HatelibError, match=message):
+        make_plan(root, [], {}, {})
+
+
+def test_two_files_never_share_a_folder(root):
+    def folder(file):
+        (path := root / file).parent.mkdir(exist_ok=True)
+        path.touch()
+        (job,) = make_plan(root, ["01"], {"corpus_file": str(path)}, {})
+        Workspace(data=job.parameters["corpus"]).user_file(file)
+        assert job.workspace.data == "own"
+        return job.workspace.name
+
+    names = [folder(each) for each in ("a/my.csv", "b/my.csv", "c.csv") * 2]
+    assert (names[0], names[:3], len(set(names))) == ("standard-own", names[3:], 3)
+    with pytest.raises(HatelibError, match=f'set corpus = "{names[1].removeprefix("standard-")}"'):
+        Workspace(data="own").user_file("b/my.csv")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cells", [["import sys; sys.exit(0)", "1"], ["import sys; sys.exit()"]])
+def test_a_notebook_that_ends_early_is_not_up_to_date(root, capsys, cells):
+    write(root, FIRST, *cells)
+    assert main(["run", "01"]) == 2
+    assert "ended early" in capsys.readouterr().err
+    assert not (root / "build/standard/stamps").exists()
+
+
+@pytest.mark.slow
+def test_terminating_make_stops_its_kernels(root):
+    write(root, FIRST, "import os, time\nos.symlink(str(os.getpid()), '../pid')\ntime.sleep(600)")
+    make = subprocess.Popen(["make", "01", f"HATELIB_PYTHON={sys.executable}"])
+    while not (root / "pid").is_symlink():
+        assert make.poll() is None
+        time.sleep(0.05)
+    kernel = psutil.Process(int(os.readlink(root / "pid")))
+    make.send_signal(signal.SIGTERM)
+    assert make.wait(60) != 0
+    assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
+    for name in list(NOTEBOOKS)[1:4]:
+        write(root, name, minutes=9)
+    first, *rest = jobs = make_plan(root, ["03"], {}, {})
+    forecast, clock = Forecast(jobs, workers=1), [0]
+    monkeypatch.setattr("hatelib.running.schedule.time.monotonic", lambda: clock[0])
+    assert forecast.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 27 min left."
+    forecast.start(first)
+    clock[0] = 19 * 60
+    forecast.finish(first)
+    assert forecast.report(rest, []) == "Progress: 1 of 3 notebooks done, about 36 min left."

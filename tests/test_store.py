@@ -1,7 +1,10 @@
+import errno
 import multiprocessing
 import os
 import signal
+import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,24 +12,42 @@ import pytest
 
 from hatelib import HatelibError
 from hatelib.files import atomic, to_csv
-from hatelib.runs.store import fingerprint, read_arrays, write_arrays
+from hatelib.runs.archive import read_arrays, write_arrays
+from hatelib.runs.identity import fingerprint
+from hatelib.runs.work import Work
 
 
 def test_a_run_is_computed_once_for_each_key(store):
-    first = store.arrays("kind", ("a", 1), lambda: {"x": np.arange(3)})
-    again = store.arrays("kind", ("a", 1), lambda: pytest.fail("computed twice"))
-    other = store.arrays("kind", ("a", 2), lambda: {"x": np.arange(2)})
+    first = store.result(Work.of("kind", ("a", 1)), lambda: {"x": np.arange(3)})
+    again = store.result(Work.of("kind", ("a", 1)), lambda: pytest.fail("computed twice"))
+    other = store.result(Work.of("kind", ("a", 2)), lambda: {"x": np.arange(2)})
     assert [each["x"].tolist() for each in (first, again, other)] == [[0, 1, 2], [0, 1, 2], [0, 1]]
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda b: b[: len(b) // 2], lambda b: b[:999] + b"!" + b[1000:]]
-)
-def test_a_damaged_run_is_not_trusted(store, damage):
-    store.arrays("kind", 1, lambda: {"x": np.zeros(500)})
-    (path,) = (each for each in (store.folder / "kind").iterdir() if not each.suffix)
-    path.write_bytes(damage(path.read_bytes()))
-    assert store.arrays("kind", 1, lambda: {"x": np.ones(1)})["x"].tolist() == [1]
+def test_work_that_cannot_be_identified_is_done_each_time_and_not_stored(store, capsys):
+    work = Work.of("kind", 1, threading.Lock(), title="my method")
+    assert [store.result(work, lambda n=n: {"x": n})["x"] for n in (1, 2)] == [1, 2]
+    assert "cannot be shown that the code of my method is unchanged" in capsys.readouterr().err
+    assert not store.folder.exists()
+
+
+def test_no_damage_to_a_run_gives_a_wrong_result_or_a_traceback(store):
+    path, arrays = store.path("kind", 1), {"x": np.arange(5), "y": np.ones(2), "weight_0": 3}
+    store.arrays(path, lambda: arrays)
+    whole = path.read_bytes()
+    flipped = [whole[:at] + bytes([~whole[at] & 255]) + whole[at + 1 :] for at in range(len(whole))]
+    np.savez(other := path.with_suffix(".npz"), x=1)
+    for damaged in [*flipped, b"", whole[:-30], bytes(len(whole)), other.read_bytes()]:
+        path.write_bytes(damaged)
+        found = store.arrays(path, lambda: arrays, skip="weight_")
+        assert (found["x"].tolist(), found["y"].tolist()) == ([0, 1, 2, 3, 4], [1, 1])
+
+
+def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "table").write_text("old")
+    with pytest.raises(HatelibError, match="The disk is full"), atomic(path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
 def die_while_writing(store):
@@ -35,7 +56,7 @@ def die_while_writing(store):
             scratch.write_text("half")
             os.kill(os.getpid(), signal.SIGKILL)
 
-    store.file("kind", 1, write, lambda path: True)
+    store.file(store.path("kind", 1), write, Path.read_text)
 
 
 def compute_slowly(store):
@@ -45,7 +66,7 @@ def compute_slowly(store):
         time.sleep(1)
         return {"x": np.ones(1)}
 
-    assert store.arrays("kind", 1, compute)["x"] == 1
+    assert store.arrays(store.path("kind", 1), compute)["x"] == 1
 
 
 def in_processes(function, store, n):
@@ -58,12 +79,14 @@ def in_processes(function, store, n):
     return [process.exitcode for process in processes]
 
 
+@pytest.mark.slow
 def test_a_killed_writer_leaves_no_result_and_no_lock(store):
     assert in_processes(die_while_writing, store, 1) == [-signal.SIGKILL]
-    assert store.arrays("kind", 1, lambda: {"x": np.ones(1)})["x"] == 1
+    assert store.arrays(store.path("kind", 1), lambda: {"x": np.ones(1)})["x"] == 1
     assert not list(store.folder.rglob("*.partial"))
 
 
+@pytest.mark.slow
 def test_two_processes_share_one_computation(store):
     assert in_processes(compute_slowly, store, 2) == [0, 0]
     assert (store.folder / "calls").read_text() == "x"

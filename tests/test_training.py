@@ -1,6 +1,5 @@
 """The training code. test_backends.py runs this file again under JAX."""
 
-import json
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, softmax
+from sklearn.metrics import log_loss
 
 from hatelib import HatelibError
 from hatelib.debias import (
@@ -24,7 +25,7 @@ from hatelib.debias import (
 from hatelib.debias.hiding import conditional_loss
 from hatelib.debias.papers import choose
 from hatelib.debias.trainer import PARTS
-from hatelib.runs.store import read_arrays, write_arrays
+from hatelib.encoder.steps import Step
 
 
 def changed_parts(trainer, step):
@@ -140,26 +141,54 @@ def test_choosing_does_not_reward_flagging_nothing():
     assert choose([silent, poor], baseline) == 1
 
 
-def test_editing_a_method_retrains_it_and_no_method_sees_test_rows(experiment):
-    seen = []
+def test_a_constant_that_a_loss_reads_is_not_kept_by_the_compiled_step(experiment):
+    scale = [1.0]
+
+    def loss(network, batch):
+        return scale[0] * losses.task_loss(network, batch)
 
     @dataclass(frozen=True)
     class Mine(Method):
         def train(self, trainer):
-            seen.append({*trainer.train.index, *trainer.validation.index})
+            trainer.fit(loss, parts=["classifier"])
 
-    first = Mine()
-
-    @dataclass(frozen=True)
-    class Mine(Method):
-        def train(self, trainer):
-            seen.append(set(trainer.train.index))
-
-    runs = [experiment.run(method) for method in (first, first, Mine())]
-    assert len(seen) == 2
-    assert seen[0].isdisjoint(runs[0].test.index)
+    learning = experiment.run(Mine()).validation_scores["accuracy"]
+    scale[0] = -1.0
+    assert experiment.run(Mine()).validation_scores["accuracy"] < 0.4 < learning
 
 
+def test_adam_matches_numpy_with_a_token_that_repeats_in_a_batch():
+    rng, network = np.random.default_rng(0), keras.Layer()
+    table = network.add_weight((4, 3), "zeros")
+    network.built = True
+
+    def loss(batch):
+        return keras.ops.sum((keras.ops.take(table, batch["ids"], axis=0) - batch["y"]) ** 2)
+
+    step = Step(network, loss, [([table], 0.03)])
+    expected, mean, square = np.zeros((3, 4, 3))
+    for t, rate in enumerate([1, 0.5, 1, 0.25], start=1):
+        ids, y = rng.choice(3, 64, p=[0.9, 0.05, 0.05]), rng.normal(1, 1, (64, 3))
+        step.update({"ids": ids.astype("int32"), "y": y.astype("float32")}, rate)
+        slope = np.eye(4)[ids].T @ (2 * (expected[ids] - y))
+        mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
+        expected -= 0.03 * rate * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-7)
+        np.testing.assert_allclose(table.numpy(), expected, atol=1e-5)
+
+
+def test_the_debias_loss_is_the_papers_equation(experiment):
+    network, rng = experiment.trainer().network, np.random.default_rng(0)
+    features, label = rng.normal(size=(8, 64)).astype("float32"), rng.integers(3, size=8)
+    ones, tagged = np.ones(8, "float32"), np.array([1] * 6 + [0] * 2, "float32")
+    classes = softmax(np.asarray(network.classifier(features)), axis=1)
+    aae = expit(np.asarray(network.adversary(features)))[:6]
+    task = log_loss(label, classes, labels=range(3))
+    confusion = -np.mean(0.3 * np.log(aae) + 0.7 * np.log(1 - aae))
+    ours = losses.debias_loss(network, losses.Batch(features, label, ones, tagged, ones), 0.2, 0.3)
+    assert float(ours) == pytest.approx(0.2 * task + 0.8 * confusion, rel=1e-5)
+
+
+@pytest.mark.slow
 def test_a_saved_model_predicts_the_same_in_a_new_process(experiment, tmp_path):
     method = GlobalThreshold(0.6, GuessedDialect(1.5))
     model, run = experiment.model(method), experiment.run(method)
@@ -180,16 +209,7 @@ def test_a_saved_model_predicts_the_same_in_a_new_process(experiment, tmp_path):
         Model.load(tmp_path / "model")
 
 
-def test_a_model_saved_in_format_1_still_opens(experiment, tmp_path):
-    model, texts = experiment.model(GlobalThreshold(0.6)), ["the kettle is soggy"]
-    model.save(tmp_path / "new")
-    stored = read_arrays(tmp_path / "new", 2)
-    description = json.loads(str(stored["description"]))
-    del description["leniency"]
-    write_arrays(tmp_path / "old", stored | {"description": json.dumps(description)}, 1)
-    pd.testing.assert_frame_equal(Model.load(tmp_path / "old").predict(texts), model.predict(texts))
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["float32", "mixed_bfloat16"])
 def test_full_fine_tuning_trains_every_weight(make_experiment, precision):
     trainer = make_experiment(trainable_layers="all", precision=precision).trainer()

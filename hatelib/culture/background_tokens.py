@@ -10,7 +10,6 @@ from keras import ops
 from scipy.special import expit
 
 from hatelib.culture.task import Task, log_loss
-from hatelib.encoder import hub
 from hatelib.encoder.allocator import release_memory
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.encoder import Encoder
@@ -46,7 +45,7 @@ class TokenNetwork(keras.Layer):
     def logits(self, batch: Any, training: bool = False) -> Tensor:
         """The log-odds of hate."""
         extra = ops.take(self.tokens, batch["tokens"], axis=0)
-        features, _ = self.top(batch["states"], batch["real"], extra, training=training)
+        features, _ = self.top(batch, extra, training=training)
         return self.head(features)[:, 0]
 
     def loss(self, batch: Any) -> Tensor:
@@ -69,7 +68,7 @@ class BackgroundTokens:
     @property
     def revision(self) -> str:
         """What identifies the pretrained weights."""
-        return hub.revision(self.encoder.model)
+        return Encoder(self.encoder).key
 
     def predict(self, task: Task) -> np.ndarray:
         """P(hate) for each of `task.rows`, but NaN for the training rows, which nothing reads."""
@@ -94,11 +93,12 @@ class BackgroundTokens:
         ]
         step, forward = Step(network, network.loss, groups), Compiled(network, network.logits)
         post, who = task.rows["post"].to_numpy(), task.rows["annotator"].to_numpy()
-        labels, lengths = task.train["label"].to_numpy("float32"), states.lengths[post]
+        labels, lengths = task.train["label"].to_numpy("float32"), network.top.sizes(states, post)
         train, validation, queries = task.parts
 
         def inputs(rows: np.ndarray) -> dict[str, np.ndarray]:
-            return {**states.batch(post[rows], network.top.widths), "tokens": tokens[who[rows]]}
+            batch = network.top.batch(states, post[rows], extra=tokens.shape[1])
+            return {**batch, "tokens": tokens[who[rows]]}
 
         def logits(part: slice) -> np.ndarray:
             return map_by_length(

@@ -4,27 +4,23 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
-from joblib.externals import loky
-from threadpoolctl import threadpool_limits
 
 from hatelib.culture.combinations import find_combinations
+from hatelib.culture.fitting import scores
 from hatelib.culture.splits import split
-from hatelib.culture.task import CultureModel, Task
+from hatelib.culture.task import CultureModel, Origin, Task
+from hatelib.culture.workers import fit_elsewhere
 from hatelib.data.annotations import Annotations
+from hatelib.encoder.device import dtype_policy
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
 from hatelib.profiles import EncoderSettings, Profile, require
 from hatelib.progress import progress
-from hatelib.runs.store import Arrays, RunStore, fingerprint
+from hatelib.runs.store import RunStore
 from hatelib.tables.values import listed
-
-_MAX_WORKERS = 4  # Each takes most of a gigabyte on CREHate.
-_PARALLEL_FROM = 10_000  # With fewer records, starting the workers costs more than they save.
 
 
 class CultureExperiment:
@@ -49,23 +45,31 @@ class CultureExperiment:
 
     def task(self, protocol: str, seed: int) -> Task:
         """One split, with the test rows as its queries and their labels removed."""
-        return self._tasks(protocol, seed)[0]
+        return self._tasks(protocol, seed)
 
-    def _make_task(self, protocol: str, seed: int) -> tuple[Task, str]:
+    def _make_task(self, protocol: str, seed: int) -> Task:
         records = self.data.records
         part = split(records, protocol, seed)
         train, validation, test = (
             records[part == name] for name in ("train", "validation", "test")
         )
-        given = (
+        return Task(
+            protocol,
+            seed,
             train,
             validation,
             test[["post", "annotator"]],
             self.data.texts,
             self.data.annotators,
+            self.store,
+            self._embeddings,
+            self.combinations,
+            Origin(
+                self.data.name,
+                [each.key for each in self.encoders],
+                dtype_policy(self.profile.encoder.precision),
+            ),
         )
-        task = Task(protocol, seed, *given, self.store, self._embeddings, self.combinations)
-        return task, fingerprint(protocol, seed, given)
 
     def run(
         self, model: CultureModel, protocol: str, seed: int, part: str = "test"
@@ -73,65 +77,15 @@ class CultureExperiment:
         """One split's "test" or "validation" records, with the model's `score`, its P(hate)."""
         task = self.task(protocol, seed)
         rows = self.data.records.loc[(task.queries if part == "test" else task.validation).index]
-        scores = _scores(task, model, self._key(model, protocol, seed))[part]
-        return rows.assign(score=scores, protocol=protocol, model=model.name, seed=seed)
-
-    def _key(self, model: CultureModel, protocol: str, seed: int) -> tuple[object, ...]:
-        return (
-            type(model).__name__,
-            {**vars(model), "name": None},
-            self._tasks(protocol, seed)[1],
-            self._encoder_keys,
-            getattr(model, "revision", ""),
-        )
-
-    @functools.cached_property
-    def _encoder_keys(self) -> list[str]:
-        return [each.key for each in self.encoders]
-
-    def _fit_in_workers(
-        self, models: list[CultureModel], splits: list[tuple[str, int]], most: int
-    ) -> None:
-        """Fill the store from at most `most` other processes, which take a split at a time."""
-        missing = [
-            each
-            for each in splits
-            if not all(self.store.path("culture", self._key(m, *each)).exists() for m in models)
-        ]
-        if not missing:
-            return
-        # A worker is handed the embeddings themselves, so that it loads no backend for them.
-        portable: dict[str, Any] = {
-            "embeddings": functools.partial(list, self._embeddings()),
-            "combinations": functools.partial(find_combinations, self.data.annotators),
-        }
-        # Not joblib.Parallel, which keeps its workers, and warns when a kernel ends before them.
-        with loky.ProcessPoolExecutor(min(most, joblib.cpu_count(), len(missing))) as pool:
-            futures = [
-                pool.submit(
-                    _fit_split,
-                    replace(self.task(*each), **portable),
-                    [(model, self._key(model, *each)) for model in models],
-                )
-                for each in missing
-            ]
-            try:
-                for future in progress(futures, "Fitting splits"):
-                    future.result()
-            finally:
-                pool.shutdown(kill_workers=not all(future.done() for future in futures))
+        score = scores(task, model)[f"{part}_scores"]
+        return rows.assign(score=score, protocol=protocol, model=model.name, seed=seed)
 
     def predictions(
         self, models: Iterable[CultureModel], protocols: Sequence[str], seeds: Sequence[int] = ()
     ) -> pd.DataFrame:
         """The test rows of every model under every protocol and split."""
         models, splits = list(models), list(itertools.product(protocols, seeds or self.seeds))
-        if len(self.data.records) >= _PARALLEL_FROM:
-            heavy = [model for model in models if getattr(model, "uses_keras", False)]
-            # NumPy models keep one core busy each. A Keras model uses them all, but XLA never
-            # frees what it compiles, so it too runs in a process that then ends.
-            self._fit_in_workers([m for m in models if m not in heavy], splits, _MAX_WORKERS)
-            self._fit_in_workers(heavy, splits, 1)
+        fit_elsewhere([self.task(*each) for each in splits], models)
         runs = [(model, *each) for model in models for each in splits]
         return pd.concat(self.run(*run) for run in progress(runs, "Fitting")).reset_index(
             names="record"
@@ -149,23 +103,5 @@ class CultureExperiment:
                 map(np.vstack, zip(task.embeddings(), self._embed(texts), strict=True))
             ),
         )
-        scores = model.predict(extended)[extended.parts[2]]
-        return self.data.annotators.iloc[annotator].assign(text=np.array(texts)[post], score=scores)
-
-
-def _scores(task: Task, model: CultureModel, key: object) -> Arrays:
-    """A model's "validation" and "test" scores on a task, through the store."""
-
-    def compute() -> Arrays:
-        scores = np.asarray(model.predict(task), dtype="float32")
-        return {"validation": scores[task.parts[1]], "test": scores[task.parts[2]]}
-
-    return task.store.arrays("culture", key, compute)
-
-
-def _fit_split(task: Task, models: list[tuple[CultureModel, object]]) -> None:
-    """A worker's job: store each model's scores under its key."""
-    task = replace(task, combinations=functools.cache(task.combinations))
-    with threadpool_limits(1):
-        for model, key in models:
-            _scores(task, model, key)
+        score = scores(extended, model)["test_scores"]
+        return self.data.annotators.iloc[annotator].assign(text=np.array(texts)[post], score=score)

@@ -4,8 +4,9 @@ Both prompts ask for a one-token answer, so a reply is the likeliest next token.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,54 +14,24 @@ import numpy as np
 from keras import ops
 from scipy.special import expit
 
+from hatelib.culture.backbones import load_backbone, load_tokeniser
 from hatelib.culture.prompts import Chat, Prompt
 from hatelib.encoder import hub
 from hatelib.encoder.allocator import release_memory
-from hatelib.encoder.checkpoint import TinyCheckpoint
 from hatelib.encoder.device import dtype_policy, enough_memory
 from hatelib.encoder.layers import Tensor
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
 from hatelib.progress import progress
-from hatelib.runs.store import Arrays, RunStore
+from hatelib.runs.archive import Arrays
+from hatelib.runs.store import RunStore
+from hatelib.runs.work import Work
 
 _BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _MAX_TOKENS = 512
 _SOFT_RATE = 0.02
-
-
-class TinyTokeniser:
-    """The demo's stand-in for a chat tokeniser, over 16 tokens of which four are the answers."""
-
-    _WORDS = ("no", "yes", "a", "b")
-
-    def encode(self, text: str, add_special_tokens: bool = False) -> list[int]:
-        if text.lower() in self._WORDS:
-            return [self._WORDS.index(text.lower())]
-        return [4 + token % 12 for token in TinyCheckpoint().tokenise([text], 128)[0]]
-
-    def decode(self, ids: Sequence[int]) -> str:
-        return self._WORDS[ids[0]] if ids[0] < len(self._WORDS) else "..."
-
-
-def _backbone(model: str) -> Any:
-    from keras_hub import models
-
-    if model != hub.TINY:
-        return models.Backbone.from_preset(str(hub.fetch_model(model)), dtype=dtype_policy("auto"))
-    backbone = models.LlamaBackbone(
-        vocabulary_size=16,
-        num_layers=1,
-        num_query_heads=2,
-        num_key_value_heads=1,
-        hidden_dim=16,
-        intermediate_dim=32,
-    )
-    rng = np.random.default_rng(0)
-    backbone.set_weights(
-        [rng.normal(each.ndim == 1, 0.2, each.shape) for each in backbone.get_weights()]
-    )
-    return backbone
+_BLANKS = 2  # How many tokens of white space may come before a reply.
+_FEW = 200
 
 
 class Decoder(keras.Layer):
@@ -91,62 +62,69 @@ class Decoder(keras.Layer):
 
 @dataclass(frozen=True)
 class LanguageModel:
-    """A Llama, Mistral or Qwen-like model, by its name on the hub or its folder."""
+    """A Llama, Mistral or Qwen-like model, by its name on the hub or its folder.
+
+    Its network is loaded for each piece of work and freed after it, so only one is ever held.
+    """
 
     model: str
     store: RunStore
+    half: bool = False
 
     @functools.cached_property
-    def _tokeniser(self) -> Any:
-        if self.model == hub.TINY:
-            return TinyTokeniser()
-        from transformers import AutoTokenizer
+    def tokeniser(self) -> Any:
+        """The model's own tokeniser."""
+        return load_tokeniser(self.model)
 
-        return AutoTokenizer.from_pretrained(hub.fetch_model(self.model))
+    def _stored(self, kind: str, data: Any, title: str, compute: Callable[[Any], Arrays]) -> Arrays:
+        def with_network() -> Arrays:
+            try:
+                with enough_memory(_BATCH):
+                    return compute(load_backbone(self.model, self.half))
+            finally:
+                release_memory()
 
-    @functools.cached_property
-    def backbone(self) -> Any:
-        """The pretrained network."""
-        return _backbone(self.model)
+        key = (hub.revision(self.model), hub.vocabulary(self.model), self.half, data)
+        title = f"{title} of {Path(self.model).name}"
+        work = Work.of(kind, key, LanguageModel, variant=dtype_policy("auto"), title=title)
+        return self.store.result(work, with_network)
 
-    def _encode(self, chats: Sequence[Chat]) -> tuple[StatesInMemory, list[int]]:
-        """Token ids, and the widths to pad to: two, since each takes many seconds to compile."""
-        tokeniser, arrays = self._tokeniser, []
-        for chat in chats:
-            text = "\n\n".join(message["content"] for message in chat)
-            if getattr(tokeniser, "chat_template", None):
-                text = tokeniser.apply_chat_template(
-                    chat, tokenize=False, add_generation_prompt=True
-                )
-            ids, half = tokeniser.encode(text, add_special_tokens=False), _MAX_TOKENS // 2
-            # A very long post loses its middle, so that the question and its lead-in survive.
-            arrays.append(np.array(ids[:half] + ids[half:][-half:], dtype="int32"))
-        states = StatesInMemory(arrays)
-        return states, sorted({int(np.quantile(states.lengths, share)) for share in (0.9, 1)})
-
-    def _map(self, decoder: Decoder, function: Any, chats: Sequence[Chat]) -> np.ndarray:
-        (states, widths), compiled = self._encode(chats), Compiled(decoder, function)
-        release_memory()
-        with enough_memory(_BATCH):
-            return map_by_length(
-                lambda rows: compiled.run(states.batch(rows, widths)), states.lengths, _BATCH
+    def encode(self, chat: Chat) -> list[int]:
+        """A chat's token ids. The start token is the template's or else the tokeniser's."""
+        text = "\n\n".join(message["content"] for message in chat)
+        if templated := bool(getattr(self.tokeniser, "chat_template", None)):
+            text = self.tokeniser.apply_chat_template(
+                chat, tokenize=False, add_generation_prompt=True
             )
+        ids, half = self.tokeniser.encode(text, add_special_tokens=not templated), _MAX_TOKENS // 2
+        # A very long post loses its middle, so that the question and its lead-in survive.
+        return list(ids[:half] + ids[half:][-half:])
+
+    def _is_blank(self, token: int) -> bool:
+        return not self.tokeniser.decode([int(token)]).strip()
+
+    def answer_token(self, answer: str) -> int:
+        """The first token of an answer, after any bare space that the tokeniser puts before it."""
+        ids = self.tokeniser.encode(answer, add_special_tokens=False)
+        return int(next(token for token in ids if not self._is_blank(token)))
 
     def replies(self, chats: Sequence[Chat]) -> list[str]:
-        """The likeliest first token of the reply to each chat."""
+        """The likeliest first token of the reply to each chat, after any white space."""
 
-        def compute() -> Arrays:
-            decoder = Decoder(self.backbone, 0)
-            tokens = self._map(
-                decoder, lambda batch: ops.argmax(decoder.next_token(batch), axis=1), chats
-            )
-            return {"replies": np.array([self._tokeniser.decode([int(token)]) for token in tokens])}
+        def compute(backbone: Any) -> Arrays:
+            decoder, prompts = Decoder(backbone, 0), list(map(self.encode, chats))
+            likeliest = Compiled(decoder, lambda batch: ops.argmax(decoder.next_token(batch), 1))
+            widths, waiting = _widths(prompts, room=_BLANKS), list(range(len(prompts)))
+            for _ in range(_BLANKS + 1):
+                tokens = run_over(likeliest, [prompts[at] for at in waiting], widths)
+                for at, token in zip(waiting, tokens, strict=True):
+                    prompts[at].append(int(token))
+                if not (waiting := [at for at in waiting if self._is_blank(prompts[at][-1])]):
+                    break
+            return {"replies": np.array([self.tokeniser.decode(each[-1:]) for each in prompts])}
 
-        return list(
-            self.store.arrays("replies", (hub.revision(self.model), chats), compute)[
-                "replies"
-            ].tolist()
-        )
+        found = self._stored("replies", chats, f"{len(chats)} replies", compute)
+        return list(found["replies"].tolist())
 
     def soft_prompt(
         self,
@@ -163,15 +141,14 @@ class LanguageModel:
         The model's own weights stay frozen. The log-odds are those between the two answers.
         """
 
-        def compute() -> Arrays:
-            decoder, rng = Decoder(self.backbone, vectors), np.random.default_rng(seed)
-            no, yes = (
-                self._tokeniser.encode(each, add_special_tokens=False)[0] for each in prompt.answers
-            )
-            states, widths = self._encode(train)
+        def compute(backbone: Any) -> Arrays:
+            decoder, rng = Decoder(backbone, vectors), np.random.default_rng(seed)
+            no, yes = map(self.answer_token, prompt.answers)
+            seen, unseen = (list(map(self.encode, chats)) for chats in (train, test))
+            states, widths = _states(seen), _widths(seen)
             # Starting from the prompt's own first tokens keeps the input familiar to the model.
             opening = states.batch(np.array([0]), widths)["states"][0, :vectors]
-            decoder.soft.assign(ops.cast(self.backbone.token_embedding(opening), "float32"))
+            decoder.soft.assign(ops.cast(backbone.token_embedding(opening), "float32"))
 
             def odds(batch: Any) -> Tensor:
                 logits = decoder.next_token(batch)
@@ -183,19 +160,29 @@ class LanguageModel:
 
             step = Step(decoder, loss, [([decoder.soft], _SOFT_RATE)])
             batches = shuffled_batches(states.lengths, _BATCH, rng)
-            release_memory()
-            with enough_memory(_BATCH):
-                for rows, rate in zip(
-                    progress(batches, "Tuning the soft prompt"),
-                    warm_up_and_decay(len(batches)),
-                    strict=True,
-                ):
-                    step.update(
-                        {**states.batch(rows, widths), "label": labels[rows].astype("float32")},
-                        float(rate),
-                    )
-            del step
-            return {"scores": expit(self._map(decoder, odds, test))}
+            rates = warm_up_and_decay(len(batches))
+            for rows, rate in zip(progress(batches, "Tuning the soft prompt"), rates, strict=True):
+                label = labels[rows].astype("float32")
+                step.update({**states.batch(rows, widths), "label": label}, float(rate))
+            return {"scores": expit(run_over(Compiled(decoder, odds), unseen, _widths(unseen)))}
 
-        key = (hub.revision(self.model), prompt, train, labels, test, vectors, seed)
-        return self.store.arrays("soft_prompts", key, compute)["scores"]
+        data = (prompt, train, labels, test, vectors, seed)
+        return self._stored("soft_prompts", data, "A soft prompt", compute)["scores"]
+
+
+def _states(prompts: Sequence[Sequence[int]]) -> StatesInMemory:
+    return StatesInMemory([np.array(ids, dtype="int32") for ids in prompts])
+
+
+def _widths(prompts: Sequence[Sequence[int]], room: int = 0) -> list[int]:
+    """The widths to pad to. Each takes many seconds to compile, so a few prompts get one."""
+    shares = (0.9, 1) if len(prompts) > _FEW else (1,)
+    return sorted({int(np.quantile(list(map(len, prompts)), share)) + room for share in shares})
+
+
+def run_over(function: Compiled, prompts: Sequence[Sequence[int]], widths: list[int]) -> np.ndarray:
+    """A compiled function's value for each prompt."""
+    states = _states(prompts)
+    return map_by_length(
+        lambda rows: function.run(states.batch(rows, widths)), states.lengths, _BATCH
+    )

@@ -9,7 +9,8 @@ from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.matrix import Sparse, propagate, tf_idf
 from hatelib.culture.splits import shuffled_units
 from hatelib.culture.task import Task
-from hatelib.runs.store import Arrays
+from hatelib.runs.archive import Arrays
+from hatelib.runs.work import Work
 
 INNER_FOLDS = 5
 
@@ -88,12 +89,11 @@ def represent(
         task.annotators,
         task.protocol,
         task.seed,
-        factoriser,
         tf,
         max_subset_size,
         by_annotator,
     )
-    stored = task.store.arrays("factors", key, compute)
+    stored = task.store.result(Work.of("factors", key, (represent, factoriser)), compute)
     posts = np.zeros((INNER_FOLDS + 1, len(task.texts), stored["posts"].shape[-1]), "float32")
     posts[:, seen] = stored["posts"]
     return Representation(members, stored["row"], stored["vectors"], posts, inner_fold)

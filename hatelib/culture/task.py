@@ -3,13 +3,22 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from hatelib.culture.combinations import Combinations
+from hatelib.runs.identity import fingerprint
 from hatelib.runs.store import RunStore
+
+
+class Origin(NamedTuple):
+    """Where a task's records and embeddings come from."""
+
+    dataset: str
+    encoders: list[str]
+    dtype: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,14 @@ class Task:
     store: RunStore
     embeddings: Callable[[], list[np.ndarray]]
     combinations: Callable[[int], Combinations]
+    origin: Origin
+
+    @functools.cached_property
+    def key(self) -> str:
+        """A hash of all that a model is given."""
+        records = (self.train, self.validation, self.queries)
+        given = (records, self.texts, self.annotators, self.origin.encoders)
+        return fingerprint(self.protocol, self.seed, given)
 
     @functools.cached_property
     def rows(self) -> pd.DataFrame:

@@ -1,32 +1,32 @@
 """Running methods over folds, through the run store."""
 
 import functools
+import itertools
 import json
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.data.sampling import SAMPLINGS
-from hatelib.debias.method import Evidence, Method, identity
+from hatelib.debias.estimators import estimator_codes
+from hatelib.debias.fitting import Fitter, Split
+from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, choose
-from hatelib.debias.probe import probe_scores
-from hatelib.debias.trainer import Engine, Fold, Trainer, summarise
+from hatelib.debias.trainer import Trainer, summarise
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
 from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile, require
-from hatelib.progress import notice, progress
-from hatelib.runs.store import Arrays, RunStore, fingerprint
-
-_WEIGHT = "weight_"
+from hatelib.progress import progress
+from hatelib.runs import cluster
+from hatelib.runs.archive import Arrays
+from hatelib.runs.store import RunStore
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,7 @@ class Experiment:
     ) -> None:
         self.corpus, self.splits, self.profile, self.store = corpus, splits, profile, store
         self.folds = range(splits["fold"].nunique())
-        self.encoder = Encoder(profile.encoder)
-        self._engines: dict[int, Engine] = {}
-        self._data_key = fingerprint(
-            corpus.tweets[["text", "label", "dialect"]], corpus.scheme, corpus.groups
-        )
+        self._fitters: dict[object, Fitter] = {}
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Experiment":
@@ -81,10 +77,38 @@ class Experiment:
             rows["label"] = self.corpus.scheme.to_binary(rows["label"])
         return rows
 
-    @functools.cached_property
+    def split(self, classes: str = "all", sampling: str = "natural", fold: int = 0) -> Split:
+        """All the rows of one run."""
+        require(sampling in SAMPLINGS, "sampling", sampling, f"one of {', '.join(SAMPLINGS)}")
+        scheme, title = (
+            self.scheme(classes),
+            f"{self.corpus.name}, {classes}/{sampling}, fold {fold}",
+        )
+        train, validation, test = (
+            self.rows(part, fold, classes) for part in (sampling, "validation", "test")
+        )
+        seed = self.profile.seed, fold
+        return Split(title, train, validation, test, scheme, self.corpus.groups, seed)
+
+    @property
+    def fitter(self) -> Fitter:
+        """What trains the runs. It is made anew if the profile or the store is replaced."""
+        if (key := (self.profile.encoder, self.profile.training, self.store)) not in self._fitters:
+            self._fitters = {key: Fitter(self.corpus.tweets["text"].tolist(), *key)}
+        return self._fitters[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_fitters": {}}
+
+    @property
+    def encoder(self) -> Encoder:
+        """The pretrained encoder."""
+        return self.fitter.encoder
+
+    @property
     def states(self) -> TokenStates:
         """Every tweet's trunk states."""
-        return self.encoder.states(self.corpus.tweets["text"].tolist(), self.store)
+        return self.fitter.states
 
     def trainer(
         self,
@@ -98,20 +122,49 @@ class Experiment:
 
         All of an experiment's trainers share one network, so use one at a time.
         """
-        scheme = self.scheme(classes)
-        weights = None if start is None else self._weights(start, classes, sampling, fold)
-        parts = (self.rows(part, fold, classes) for part in (sampling, "validation"))
-        data = Fold(next(parts), next(parts), self.states, scheme, self.corpus.groups)
-        if (size := len(scheme.classes)) not in self._engines:
-            self._engines[size] = Engine(self.encoder, self.profile.training, size)
-        return Trainer(self._engines[size], data, (self.profile.seed, fold), weights)
+        return self.fitter.trainer(self.split(classes, sampling, fold), start)
+
+    def _job(
+        self, method: Method, classes: str = "all", sampling: str = "natural", fold: int = 0
+    ) -> tuple[Method, Split, bool]:
+        """A run's method and rows, and whether to store its weights."""
+        require(isinstance(method, Method), "method", method, "an instance, such as Baseline()")
+        if len(self.scheme(classes).classes) == len(self.corpus.scheme.classes):
+            classes = "all"  # In a corpus of two classes, "binary" is the same task renamed.
+        # Weights are most of a run's size. Keep those that other runs and notebooks start from,
+        # and train any other run again if its weights are asked for.
+        keep = method.trained_by() == Baseline() or (classes, sampling, fold) == (
+            "all",
+            "natural",
+            0,
+        )
+        return method, self.split(classes, sampling, fold), keep
+
+    def spread(self, methods: Iterable[Method], grid: Iterable[Mapping[str, str]] = ({},)) -> None:
+        """If there is a cluster, have it train these methods on every fold, all at once.
+
+        `grid` lists the `classes` and `sampling` to train each on. Without a cluster this does
+        nothing, and each run is trained when it is first asked for.
+        """
+        if not cluster.scheduler():
+            return
+        jobs = [
+            self._job(method, **cell, fold=fold)
+            for method, cell, fold in itertools.product(methods, grid, self.folds)
+        ]
+        distinct = {self.fitter.work(*job): job for job in jobs}
+        if missing := [job for work, job in distinct.items() if self.store.lacks(work)]:
+            cluster.spread(Fitter.outputs, self.fitter, missing)
 
     def run(
         self, method: Method, *, classes: str = "all", sampling: str = "natural", fold: int = 0
     ) -> Run:
         """Train a method on one fold, or fetch that run from the store."""
-        require(isinstance(method, Method), "method", method, "an instance, such as Baseline()")
-        stored, scheme = self._stored(method, classes, sampling, fold), self.scheme(classes)
+        stored = self.fitter.outputs(*self._job(method, classes, sampling, fold))
+        return self._decide(method, stored, classes, fold)
+
+    def _decide(self, method: Method, stored: Arrays, classes: str, fold: int) -> Run:
+        scheme = self.scheme(classes)
         scores = {
             part: scheme.excuse(
                 stored[f"{part}_scores"], method.leniency() * stored[f"{part}_adversary"]
@@ -137,6 +190,7 @@ class Experiment:
         self, method: Method | Sequence[Method], *, classes: str = "all", sampling: str = "natural"
     ) -> list[Run]:
         """One run a fold. Given several methods, each fold picks one by its own validation rows."""
+        self.spread(_listed(method), [{"classes": classes, "sampling": sampling}])
         chosen = []
         for fold in self.folds:
             run = functools.partial(self.run, classes=classes, sampling=sampling, fold=fold)
@@ -156,6 +210,13 @@ class Experiment:
         runs = self.runs(method, classes=classes, sampling=sampling)
         return pool([run.test for run in runs], runs[0].method.name, classes, sampling)
 
+    def grid(
+        self, method: Method | Sequence[Method], cells: Sequence[Mapping[str, str]]
+    ) -> pd.DataFrame:
+        """The `predictions` for each of some cells, which give `classes` and `sampling`."""
+        self.spread(_listed(method), cells)
+        return pd.concat(self.predictions(method, **cell) for cell in cells)
+
     def model(
         self, method: Method, *, classes: str = "all", sampling: str = "natural", fold: int = 0
     ) -> Model:
@@ -165,99 +226,30 @@ class Experiment:
                 f"{method} has a decision rule of its own, which a model of texts alone cannot "
                 "hold. Ask for the model of the method that trained it."
             )
-        scheme, run = (
-            self.scheme(classes),
-            self.run(method, classes=classes, sampling=sampling, fold=fold),
-        )
+        stored, weights = self.fitter.whole(*self._job(method, classes, sampling, fold)[:2])
+        scheme, run = self.scheme(classes), self._decide(method, stored, classes, fold)
         threshold = method.threshold(Evidence(scheme, run.validation))
-        weights = self._weights(method, classes, sampling, fold)
         return Model(
             self.encoder, self.profile.training, scheme, weights, threshold, method.leniency()
         )
 
     def estimator_predictions(self, estimator: Any, name: str) -> pd.DataFrame:
         """Like `predictions`, for a scikit-learn text classifier on the natural training set."""
-        from sklearn.base import clone
-
-        texts, scheme = self.corpus.tweets["text"], self.corpus.scheme
-        # The estimator's own repr is cut short when it is long. Its parameters one by one are not.
-        settings = {key: repr(value) for key, value in estimator.get_params().items()}
-
-        def test_rows(fold: int) -> pd.DataFrame:
-            train, test = self.rows("natural", fold), self.rows("test", fold)
-
-            def fit() -> Arrays:
-                fitted = clone(estimator).fit(texts[train.index], scheme.codes(train["label"]))
-                return {"prediction": fitted.predict(texts[test.index])}
-
-            key = (
-                repr(estimator),
-                settings,
-                self._data_key,
-                train.index.to_numpy(),
-                test.index.to_numpy(),
+        texts, scheme, folds = self.corpus.tweets["text"], self.corpus.scheme, []
+        for fold in progress(self.folds, name):
+            split = self.split(fold=fold)
+            train = (
+                texts[split.train.index].to_frame().assign(code=scheme.codes(split.train["label"]))
             )
-            return test.assign(
-                prediction=scheme.names(self.store.arrays("estimator", key, fit)["prediction"])
-            )
+            title = f"{name} on {split.title}"
+            codes = estimator_codes(estimator, train, texts[split.test.index], self.store, title)
+            folds.append(split.test.assign(prediction=scheme.names(codes)))
+        return pool(folds, name)
 
-        return pool(
-            [test_rows(fold) for fold in progress(self.folds, name)], name, "all", "natural"
-        )
 
-    def _weights(self, method: Method, classes: str, sampling: str, fold: int) -> list[np.ndarray]:
-        stored = self._stored(method, classes, sampling, fold, weights=True)
-        return [stored[name] for name in sorted(stored) if name.startswith(_WEIGHT)]
-
-    def _stored(
-        self, method: Method, classes: str, sampling: str, fold: int, weights: bool = False
-    ) -> Arrays:
-        require(sampling in SAMPLINGS, "sampling", sampling, f"one of {', '.join(SAMPLINGS)}")
-        method = method.trained_by()
-        if len(self.scheme(classes).classes) == len(self.corpus.scheme.classes):
-            classes = "all"  # In a corpus of two classes, "binary" is the same task renamed.
-        # Weights are most of a run's size. Keep those that other runs and notebooks start from,
-        # and train any other run again if its weights are asked for.
-        keep = weights or method == Baseline() or (fold, classes, sampling) == (0, "all", "natural")
-        rows = [self.rows(part, fold).index.to_numpy() for part in (sampling, "validation", "test")]
-        settings = (self.encoder.key, self.profile.training, self.profile.seed, fold, classes)
-        return self.store.arrays(
-            "dialect",
-            (identity(method), self._data_key, rows, settings, keep),
-            lambda: self._train(method, classes, sampling, fold, keep),
-            skip=None if weights else _WEIGHT,
-        )
-
-    def _train(
-        self, method: Method, classes: str, sampling: str, fold: int, keep: bool
-    ) -> dict[str, Any]:
-        trainer = self.trainer(classes=classes, sampling=sampling, fold=fold, start=method.start())
-        began = time.perf_counter()
-        method.train(trainer)
-        stored: dict[str, Any] = {"history": json.dumps(trainer.history)}
-        features = {}
-        for part in ("validation", "test"):
-            rows = self.rows(part, fold)
-            outputs = trainer.predict(rows)
-            if not np.isfinite(outputs["scores"]).all():
-                raise HatelibError(
-                    f"Training {method} diverged: its scores are not numbers. Lower encoder_rate, "
-                    "or check its loss for a division by zero."
-                )
-            stored[f"{part}_scores"] = outputs["scores"]
-            stored[f"{part}_adversary"] = outputs["adversary"]
-            features[part] = trainer.features(rows)
-        # The probe learns from validation rows, which the encoder was not trained on.
-        known = trainer.validation["dialect"].notna().to_numpy()
-        is_aae = trainer.validation["dialect"].eq(self.corpus.groups[0]).to_numpy()
-        stored["test_probe"] = probe_scores(
-            features["validation"][known], is_aae[known], features["test"]
-        )
-        if keep:
-            stored |= {f"{_WEIGHT}{at:04}": each for at, each in enumerate(trainer.get_weights())}
-        seconds = time.perf_counter() - began
-        notice(f"Trained {method} on {classes}/{sampling}, fold {fold}, in {seconds:.0f} s.")
-        return stored
+def _listed(method: Method | Sequence[Method]) -> list[Method]:
+    """The methods that `Experiment.runs` trains: a choice is made against the baseline."""
+    return [*method, Baseline()] if isinstance(method, Sequence) else [method]
 
 
 def pool(

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from hatelib.encoder.steps import Compiled
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import progress
-from hatelib.runs.store import read_arrays, write_arrays
+from hatelib.runs.archive import Arrays, Damaged, read_arrays, write_arrays
 
 MODEL_FORMAT = 2
 
@@ -44,29 +43,27 @@ class Model:
         self._predict = Predictor(network)
         self._attend = Compiled(
             network,
-            lambda batch: ops.mean(network.encoder(batch["states"], batch["real"])[1], axis=1),
+            lambda batch: ops.mean(network.encoder(batch)[1], axis=1),
         )
 
     def predict(self, texts: Iterable[str]) -> pd.DataFrame:
         """A row a text: each class's probability, their `toxic_score`, and the `prediction`."""
-        return predict_each([self], texts)[0]
-
-    def _scores(self, states: TokenStates) -> np.ndarray:
-        features = self._predict.features(states, np.arange(len(states.lengths)))
-        heads = self._predict.heads(features)
-        return self.scheme.excuse(heads["scores"], self.leniency * heads["adversary"])
-
-    def _table(self, scores: np.ndarray, index: pd.Index | None) -> pd.DataFrame:
+        index = texts.index if isinstance(texts, pd.Series) else None
+        (heads,) = heads_of_each([self], cleaned(texts))
+        scores = self.scheme.excuse(heads["scores"], self.leniency * heads["adversary"])
         return pd.DataFrame(scores, index, list(self.scheme.classes)).assign(
             toxic_score=self.scheme.toxic_score(scores),
             prediction=self.scheme.names(self.scheme.classify(scores, self.threshold)),
         )
 
+    def _heads(self, states: TokenStates) -> Arrays:
+        return self._predict.heads(self._predict.features(states, np.arange(len(states.lengths))))
+
     def attention(self, text: str) -> pd.DataFrame:
         """Each token, and the first token's attention to it in the last layer: the heads' mean."""
-        cleaned = _prepare(text)
-        tokens = self._encoder.checkpoint.pieces(cleaned, self._encoder.settings.max_length)
-        batch = self._encoder.states([cleaned]).batch(np.array([0]), self._network.encoder.widths)
+        text = _prepare(text)
+        tokens = self._encoder.checkpoint.pieces(text, self._encoder.settings.max_length)
+        batch = self._network.encoder.batch(self._encoder.states([text]), np.array([0]))
         return pd.DataFrame({"token": tokens, "value": self._attend.run(batch)[0, : len(tokens)]})
 
     def attribution(self, text: str) -> pd.DataFrame:
@@ -105,7 +102,7 @@ class Model:
             description = json.loads(str(stored["description"]))
         except HatelibError:
             raise
-        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        except (OSError, ValueError, KeyError, Damaged) as error:
             raise HatelibError(
                 f"Cannot load a model from {path} ({type(error).__name__}). "
                 "Give the path of a complete file written by Model.save."
@@ -124,19 +121,29 @@ class Model:
         return cls(encoder, training, scheme, weights, description["threshold"], leniency)
 
 
-def predict_each(models: Sequence[Model], texts: Iterable[str]) -> list[pd.DataFrame]:
-    """Each model's `predict`. Models of one experiment share a pass through the frozen trunk."""
+def heads_of_each(models: Sequence[Model], texts: Sequence[str]) -> list[Arrays]:
+    """Each model's class `scores` and `adversary`. Those of one encoder share its frozen trunk."""
+    found = [
+        {
+            "scores": np.empty((len(texts), len(model.scheme.classes)), "float32"),
+            "adversary": np.empty(len(texts), "float32"),
+        }
+        for model in models
+    ]
+    for start in progress(range(0, len(texts), SHARD), "Predicting"):
+        shard = slice(start, start + SHARD)
+        states = {each: each.states(texts[shard]) for each in {m._encoder for m in models}}
+        for model, into in zip(models, found, strict=True):
+            for name, values in model._heads(states[model._encoder]).items():
+                into[name][shard] = values
+    return found
+
+
+def cleaned(texts: Iterable[str]) -> list[str]:
+    """Raw texts as a model reads them."""
     if isinstance(texts, str):
         raise HatelibError("predict takes a list of texts. For one, write predict([text]).")
-    index = texts.index if isinstance(texts, pd.Series) else None
-    cleaned = [_prepare(text) for text in texts]
-    scores = [np.empty((len(cleaned), len(each.scheme.classes)), "float32") for each in models]
-    for start in progress(range(0, len(cleaned), SHARD), "Predicting"):
-        shard = slice(start, start + SHARD)
-        states = {each: each.states(cleaned[shard]) for each in {m._encoder for m in models}}
-        for model, into in zip(models, scores, strict=True):
-            into[shard] = model._scores(states[model._encoder])
-    return [model._table(each, index) for model, each in zip(models, scores, strict=True)]
+    return [_prepare(text) for text in texts]
 
 
 def _prepare(text: str) -> str:

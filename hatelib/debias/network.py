@@ -5,7 +5,7 @@ import numpy as np
 from keras import ops
 
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.layers import Tensor, dense
+from hatelib.encoder.layers import Tensor, dense, get_matrices, set_matrices
 from hatelib.encoder.states import TokenStates, map_by_length
 from hatelib.encoder.steps import Compiled, initialise, reseed
 from hatelib.encoder.top import Top
@@ -63,6 +63,8 @@ class Network(keras.Layer):
         self.adversary = Adversary(self.encoder.width, training.head_units, 1 + classes)
         self.built = True
 
+    get_weights, set_weights = get_matrices, set_matrices
+
     def reset(self, rng: np.random.Generator) -> None:
         """Go back to the pretrained encoder, with fresh heads."""
         self.encoder.load(self.checkpoint)
@@ -75,7 +77,7 @@ class Network(keras.Layer):
         """E(x), unless the batch already holds it."""
         if "features" in batch:
             return batch["features"]
-        return self.eraser(self.encoder(batch["states"], batch["real"], training=training)[0])
+        return self.eraser(self.encoder(batch, training=training)[0])
 
 
 class Predictor:
@@ -93,10 +95,10 @@ class Predictor:
 
     def features(self, states: TokenStates, rows: np.ndarray) -> np.ndarray:
         """E(x) for some rows of `states`."""
-        widths = self._network.encoder.widths
+        top = self._network.encoder
         return map_by_length(
-            lambda batch: self._features.run(states.batch(rows[batch], widths)),
-            states.lengths[rows],
+            lambda batch: self._features.run(top.batch(states, rows[batch])),
+            top.sizes(states, rows),
             self._network.batch_size,
         )
 

@@ -1,6 +1,7 @@
 """A fresh probe: can the dialect still be read from an encoder's features?"""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 
 def probe_scores(features: np.ndarray, is_aae: np.ndarray, test_features: np.ndarray) -> np.ndarray:
@@ -12,4 +13,5 @@ def probe_scores(features: np.ndarray, is_aae: np.ndarray, test_features: np.nda
     probe = make_pipeline(
         StandardScaler(), LogisticRegression(C=0.05, class_weight="balanced", max_iter=500)
     )
-    return np.asarray(probe.fit(features, is_aae).predict_proba(test_features)[:, 1])
+    with threadpool_limits(1):  # Threads cost more than they save here.
+        return np.asarray(probe.fit(features, is_aae).predict_proba(test_features)[:, 1])

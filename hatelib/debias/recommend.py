@@ -1,6 +1,5 @@
 """Choosing the method to recommend, on validation rows alone, and saying what a method did."""
 
-import dataclasses
 from collections.abc import Mapping
 
 import pandas as pd
@@ -9,7 +8,6 @@ from hatelib.debias.experiment import Experiment, Run
 from hatelib.debias.method import Method
 from hatelib.debias.papers import TOLERANCE, Baseline
 from hatelib.debias.thresholds import GlobalThreshold
-from hatelib.errors import HatelibError
 
 
 def spend_recall(experiment: Experiment, method: Method, points: float) -> list[Run]:
@@ -53,29 +51,3 @@ def rank(experiment: Experiment, methods: Mapping[str, Method], points: float) -
 def direction(change: pd.Series) -> str:
     """In a word, how a false-positive rate changed, given its paired interval."""
     return "better" if change["high"] < 0 else "worse" if change["low"] > 0 else "no clear change"
-
-
-def to_fields(method: Method) -> dict[str, object]:
-    """A built-in method as something that JSON can hold."""
-    fields = {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
-    plain = {
-        key: to_fields(value) if isinstance(value, Method) else value
-        for key, value in fields.items()
-    }
-    return {"method": type(method).__name__, **plain}
-
-
-def from_fields(fields: dict[str, object]) -> Method:
-    """The inverse of `to_fields`."""
-    from hatelib import debias
-
-    settings = {
-        key: from_fields(value) if isinstance(value, dict) else value
-        for key, value in fields.items()
-    }
-    name = str(settings.pop("method"))
-    if name not in debias.__all__:
-        raise HatelibError(
-            f"{name} is not a built-in method. Define it in this notebook, and use it directly."
-        )
-    return getattr(debias, name)(**settings)

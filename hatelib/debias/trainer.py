@@ -16,9 +16,10 @@ from hatelib.encoder.layers import Tensor
 from hatelib.encoder.states import TokenStates, shuffled_batches
 from hatelib.encoder.steps import Step, reseed, warm_up_and_decay
 from hatelib.errors import HatelibError
-from hatelib.metrics import point_metrics
+from hatelib.metrics.groups import point_metrics
 from hatelib.profiles import TrainingSettings
 from hatelib.progress import progress
+from hatelib.runs.identity import Unidentifiable, identify
 
 PARTS = ("encoder", "classifier", "adversary")
 Loss = Callable[..., Tensor]
@@ -43,29 +44,38 @@ class Engine:
         self.settings = settings
         self.network = Network(encoder, settings, classes)
         self.predict = Predictor(self.network)
-        self._steps: dict[tuple[Loss, tuple[str, ...]], Step] = {}
+        self._steps: dict[object, Step] = {}
+        self._loss: Loss
 
     def step(self, loss: Loss, parts: Sequence[str]) -> Step:
-        """The step that lowers `loss` by changing `parts` of the network."""
+        """The step that lowers `loss` by changing `parts` of the network, until the next call.
+
+        Compiling fixes every constant that a loss reads, so a step is reused only for a loss with
+        the same identity.
+        """
         if not parts or set(parts) - set(PARTS):
             raise HatelibError(f"parts is {parts!r}. List one or more of {PARTS}.")
-        network, settings = self.network, self.settings
+        network, settings, self._loss = self.network, self.settings, loss
 
         def value(inputs: Any) -> Tensor:
             features = network.features(inputs, training="encoder" in parts)
             constants = {name: column[0] for name, column in inputs["settings"].items()}
-            return loss(network, Batch(features, **inputs["rows"]), **constants)
+            return self._loss(network, Batch(features, **inputs["rows"]), **constants)
 
-        if (loss, tuple(parts)) not in self._steps:
-            groups = [
-                (
-                    getattr(network, part).trainable_variables,
-                    settings.encoder_rate if part == "encoder" else settings.head_rate,
-                )
-                for part in parts
-            ]
-            self._steps[loss, tuple(parts)] = Step(network, value, groups)
-        return self._steps[loss, tuple(parts)]
+        groups = [
+            (
+                getattr(network, part).trainable_variables,
+                settings.encoder_rate if part == "encoder" else settings.head_rate,
+            )
+            for part in parts
+        ]
+        try:
+            key = identify(loss), tuple(parts)
+        except Unidentifiable:
+            return Step(network, value, groups)
+        if key not in self._steps:
+            self._steps[key] = Step(network, value, groups)
+        return self._steps[key]
 
 
 @dataclass(frozen=True)
@@ -170,7 +180,7 @@ class Trainer:
         constants = {name: np.full(size, value, "float32") for name, value in settings.items()}
         frozen = None if "encoder" in parts else self.features(rows)
         plan = [
-            shuffled_batches(self._states.lengths[places], size, self._rng)
+            shuffled_batches(self.network.encoder.sizes(self._states, places), size, self._rng)
             for _ in range(epochs or self.settings.epochs)
         ]
         per_epoch, batches = len(plan[0]), [batch for epoch in plan for batch in epoch]
@@ -183,7 +193,7 @@ class Trainer:
                 batch = batches[at]
                 inputs: dict[str, Any]
                 if frozen is None:
-                    inputs = self._states.batch(places[batch], self.network.encoder.widths)
+                    inputs = self.network.encoder.batch(self._states, places[batch])
                     self._features.clear()
                 else:
                     inputs = {"features": frozen[batch]}

@@ -68,6 +68,8 @@ class Checkpoint:
         from transformers import AutoConfig
 
         self._folder = hub.fetch_model(model)
+        if reason := hub.unsupported(self._folder / "config.json"):
+            raise HatelibError(f"{model}: {reason} Choose another model.")
         config = AutoConfig.from_pretrained(self._folder)
         config = getattr(config, "text_config", config)
         if config.model_type not in _FAMILIES:
@@ -140,9 +142,7 @@ def _open_weights(path: str) -> dict[str, Callable[[], np.ndarray]]:
     try:
         import torch
     except ImportError:
-        raise HatelibError(
-            f"{path} is in PyTorch's own format. Run `pip install torch` to read it."
-        ) from None
+        raise HatelibError(f"{path}: {hub.NEEDS_TORCH}") from None
     tensors = torch.load(path, map_location="cpu", weights_only=True)
     return {name: tensor.float().numpy for name, tensor in tensors.items()}
 

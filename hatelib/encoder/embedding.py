@@ -7,7 +7,9 @@ import numpy as np
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.progress import progress
-from hatelib.runs.store import Arrays, RunStore
+from hatelib.runs.archive import Arrays
+from hatelib.runs.store import RunStore
+from hatelib.runs.work import Work
 
 _SHARD = 500
 
@@ -37,4 +39,5 @@ def embed(encoder: Encoder, texts: Sequence[str], store: RunStore) -> np.ndarray
             vectors.append(_pool(encoder.checkpoint, np.split(trunk.encode(tokens), ends[:-1])))
         return {"vectors": np.concatenate(vectors)}
 
-    return store.arrays("embeddings", (encoder.key, list(texts)), compute)["vectors"]
+    work = Work.of("embeddings", (encoder.key, list(texts)), embed, variant=encoder.dtype)
+    return store.result(work, compute)["vectors"]

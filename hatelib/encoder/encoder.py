@@ -1,5 +1,6 @@
 """An encoder's settings put to work: where the trunk ends, and the cache of its states."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +11,13 @@ import numpy as np
 from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import Checkpoint, open_checkpoint
 from hatelib.encoder.device import dtype_policy
+from hatelib.encoder.shards import STATES_FORMAT, check_shard, read_format_1, write_shard
 from hatelib.encoder.states import StatesInMemory, StatesOnDisk, TokenStates
-from hatelib.files import atomic
 from hatelib.profiles import EncoderSettings, require
 from hatelib.progress import progress
-from hatelib.runs.store import RunStore, fingerprint
+from hatelib.runs.identity import fingerprint
+from hatelib.runs.store import RunStore
+from hatelib.runs.work import Work
 
 if TYPE_CHECKING:
     from hatelib.encoder.trunk import Trunk
@@ -34,12 +37,11 @@ class Encoder:
         """What identifies the pretrained weights."""
         return hub.revision(self.settings.model)
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
-        """What identifies this encoder in the run store."""
-        chosen = self.settings
-        shape = (chosen.layers, chosen.trainable_layers, chosen.feed_forward, chosen.max_length)
-        return fingerprint(self.revision, shape, self.dtype)
+        """What identifies this encoder in the run store, on any device."""
+        settings = dataclasses.replace(self.settings, model="")
+        return fingerprint(self.revision, hub.vocabulary(self.settings.model), settings)
 
     @functools.cached_property
     def checkpoint(self) -> Checkpoint:
@@ -83,23 +85,28 @@ class Encoder:
         """The top's input for each text. With a store, it is cached there shard by shard."""
         if self.frozen_layers is None:
             return StatesInMemory([np.array(ids, dtype="int32") for ids in self.tokenise(texts)])
-        if store is None:
+        from hatelib.encoder.trunk import Trunk
+
+        code = Work.of("states", (), (Encoder, Trunk))
+        if store is None or code.question is None:
             tokens = self.tokenise(texts)
             ends = np.cumsum([len(ids) for ids in tokens])
             return StatesInMemory(np.split(self._trunk.encode(tokens), ends[:-1]))
         starts = progress(range(0, len(texts), SHARD), "Running the frozen trunk")
-        shards = [self._shard(texts[start : start + SHARD], store) for start in starts]
+        found = [self._shard(texts[start : start + SHARD], store, code) for start in starts]
         self.__dict__.pop("_trunk", None)  # Training has no use for its weights.
-        return StatesOnDisk(shards, self.checkpoint.architecture.width)
+        return StatesOnDisk(found, self.checkpoint.architecture.width)
 
-    def _shard(self, texts: Sequence[str], store: RunStore) -> tuple[Path, np.ndarray]:
-        tokens = self.tokenise(texts)
+    def _shard(self, texts: Sequence[str], store: RunStore, code: Work) -> tuple[Path, np.ndarray]:
+        tokens, layers = self.tokenise(texts), self.frozen_layers or 0
         lengths = np.array([len(ids) for ids in tokens])
-        size = lengths.sum() * self.checkpoint.architecture.width * 4
+        size = int(lengths.sum()) * self.checkpoint.architecture.width * 4
+        key = (self.revision, layers, self.dtype, tokens)
 
         def write(path: Path) -> None:
-            with atomic(path) as scratch:
-                self._trunk.encode(tokens).astype("<f4", copy=False).tofile(scratch)
+            encode = self._trunk.encode
+            old = read_format_1(store.path("states", key), tokens, self.checkpoint, layers, encode)
+            write_shard(path, encode(tokens) if old is None else old)
 
-        key = (self.revision, self.frozen_layers, self.dtype, tokens)
-        return store.file("states", key, write, lambda path: path.stat().st_size == size), lengths
+        path = store.path("states", (STATES_FORMAT, code, key))
+        return store.file(path, write, functools.partial(check_shard, size=size)), lengths

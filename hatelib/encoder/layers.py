@@ -4,9 +4,12 @@ They are written out because the last layer of a classifier needs only the first
 and no library layer computes that alone.
 """
 
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from hatelib.encoder.checkpoint import Architecture, Checkpoint
@@ -35,14 +38,44 @@ def _norm(shape: Architecture, dtype: str) -> keras.Layer:
     return layer
 
 
+class ByHead(keras.Layer):
+    """A dense layer's weights, with the kernel laid out as (heads, head width, inputs).
+
+    Products taken head by head can read that as it is. They would transpose the usual layout in
+    every step, which costs more than the products do.
+    """
+
+    def __init__(self, inputs: int, heads: int, dtype: str, *, bias: bool = True) -> None:
+        super().__init__(dtype=dtype)
+        self.kernel = self.add_weight((heads, inputs // heads, inputs), "zeros")
+        self.bias: Any = self.add_weight((inputs,), "zeros") if bias else None
+        self.built = True
+
+
+def get_matrices(layer: keras.Layer) -> list[np.ndarray]:
+    """A layer's weights as they are stored in files: every kernel is (inputs, outputs)."""
+    weights = keras.Layer.get_weights(layer)
+    return [each.reshape(-1, each.shape[-1]).T if each.ndim == 3 else each for each in weights]
+
+
+def set_matrices(layer: keras.Layer, matrices: Sequence[np.ndarray]) -> None:
+    """The inverse of `get_matrices`."""
+    for weight, matrix in zip(layer.weights, matrices, strict=True):
+        weight.assign(matrix.T.reshape(weight.shape) if weight.ndim == 3 else matrix)
+
+
 def _load(layer: keras.Layer, checkpoint: Checkpoint, part: str, index: int | None) -> None:
     kinds = ("weight", "bias")[: len(layer.weights)]
-    layer.set_weights([checkpoint.weight(part, index, kind).T for kind in kinds])
+    set_matrices(layer, [checkpoint.weight(part, index, kind).T for kind in kinds])
 
 
 def _softmax(scores: Tensor, visible: Tensor) -> Tensor:
     masked = ops.where(visible, ops.cast(scores, "float32"), -1e9)
     return ops.cast(ops.softmax(masked, axis=-1), scores.dtype)
+
+
+def _swap(x: Tensor) -> Tensor:
+    return ops.transpose(x, (1, 0, 2))
 
 
 class Embeddings(keras.Layer):
@@ -93,8 +126,8 @@ class Block(keras.Layer):
         self.head_width = shape.width // shape.heads
         self.query = dense(shape.width, shape.width, dtype)
         # A key bias adds the same amount to all of a query's scores, which softmax ignores.
-        self.key = dense(shape.width, shape.width, dtype, bias=False)
-        self.value = dense(shape.width, shape.width, dtype)
+        self.key = self._projection(dtype, bias=False)
+        self.value = self._projection(dtype, bias=True)
         self.mix = dense(shape.width, shape.width, dtype)
         self.attention_norm = _norm(shape, dtype)
         if feed_forward:
@@ -103,6 +136,9 @@ class Block(keras.Layer):
             self.output_norm = _norm(shape, dtype)
         self.dropout = keras.layers.Dropout(dropout, dtype=dtype)
         self.built = True
+
+    def _projection(self, dtype: str, bias: bool) -> keras.Layer:
+        return dense(self.shape.width, self.shape.width, dtype, bias=bias)
 
     def load(self, checkpoint: Checkpoint) -> None:
         """Take the pretrained weights."""
@@ -142,17 +178,32 @@ class FirstTokenBlock(Block):
     the weighted sum. So no other token passes through a dense layer.
     """
 
-    def call(self, x: Tensor, visible: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
-        """The first token's output, and its attention (texts, heads, tokens)."""
-        heads, width = self.shape.heads, self.shape.width
-        first = x[:, 0]
+    def _projection(self, dtype: str, bias: bool) -> keras.Layer:
+        return ByHead(self.shape.width, self.shape.heads, dtype, bias=bias)
+
+    def call(
+        self, parts: list[Tensor], visible: Tensor, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """The first token's output, and its attention (texts, heads, tokens).
+
+        `parts` are runs of tokens. Joined, the frozen ones would get a gradient with the rest.
+        """
+        heads, width, first = self.shape.heads, self.shape.width, parts[0][:, 0]
         query = ops.reshape(self.query(first), (-1, heads, self.head_width))
-        key, value = (
-            ops.reshape(ops.cast(layer.kernel, x.dtype), (width, heads, self.head_width))
-            for layer in (self.key, self.value)
+        key, value, bias = (
+            ops.cast(each, first.dtype)
+            for each in (self.key.kernel, self.value.kernel, self.value.bias)
         )
-        folded = ops.einsum("bhd,whd->bhw", query * self.head_width**-0.5, key)
-        attention = _softmax(ops.einsum("bhw,bkw->bhk", folded, x), visible)
-        attended = ops.einsum("bhw,whd->bhd", ops.einsum("bhk,bkw->bhw", attention, x), value)
-        attended = ops.reshape(attended, (-1, width)) + ops.cast(self.value.bias, x.dtype)
-        return self._finish(first, attended, training), attention
+        folded = _swap(ops.matmul(_swap(query * self.head_width**-0.5), key))
+        scores = ops.concatenate([ops.einsum("bhw,bkw->bhk", folded, x) for x in parts], axis=2)
+        attention = _softmax(scores, visible)
+        ends = np.cumsum([x.shape[1] for x in parts]).tolist()
+        mixed = functools.reduce(
+            ops.add,
+            (
+                ops.matmul(attention[:, :, end - x.shape[1] : end], x)
+                for x, end in zip(parts, ends, strict=True)
+            ),
+        )
+        attended = _swap(ops.einsum("hbw,hdw->hbd", _swap(mixed), value))
+        return self._finish(first, ops.reshape(attended, (-1, width)) + bias, training), attention

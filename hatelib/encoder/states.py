@@ -1,7 +1,9 @@
 """Token states of many texts, and the batches that a trainable top takes from them."""
 
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from io import FileIO
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from hatelib.progress import progress
 
 _POOL = 50
+_OPEN_FILES = 100  # Well under the limit of a process, which may be 256.
 
 
 class TokenStates(ABC):
@@ -51,16 +54,26 @@ class StatesOnDisk(TokenStates):
         self.lengths = np.concatenate([lengths for _, lengths in shards])
         self._token_shape, self._dtype = (width,), np.dtype("<f4")
         self._places = [
-            (str(path), int(start) * width * self._dtype.itemsize)
+            (path, int(start) * width * self._dtype.itemsize)
             for path, lengths in shards
             for start in np.cumsum(lengths) - lengths
         ]
+        self._files: dict[Path, FileIO] = {}
+        weakref.finalize(self, _close, self._files)
 
     def _copy(self, text: int, into: np.ndarray) -> None:
         path, offset = self._places[text]
-        with open(path, "rb", buffering=0) as file:
-            file.seek(offset)
-            file.readinto(into.data)
+        if (file := self._files.get(path)) is None:
+            if len(self._files) == _OPEN_FILES:
+                self._files.popitem()[1].close()
+            file = self._files[path] = path.open("rb", buffering=0)
+        file.seek(offset)
+        file.readinto(into.data)
+
+
+def _close(files: dict[Path, FileIO]) -> None:
+    for file in files.values():
+        file.close()
 
 
 def shuffled_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:

@@ -4,6 +4,7 @@ XLA takes seconds to compile a step, so a step is made once and reused by every 
 resets the weights and the optimiser, and its settings arrive as inputs.
 """
 
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from hatelib.encoder.allocator import keep_freed_memory
+from hatelib.encoder.allocator import keep_freed_memory, trim_memory
 from hatelib.encoder.layers import Tensor
 
 Batch = dict[str, Any]
@@ -26,20 +27,24 @@ class GroupedAdam(keras.optimizers.Adam):
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
         rate = self.rates[self._get_variable_index(variable)]
+        if keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            # An embedding's gradient is sparse, with a row for each use of a token. Keras would
+            # square the rows before it summed them.
+            gradient = tf.convert_to_tensor(gradient)
         super().update_step(gradient, variable, learning_rate * rate)
 
 
 class Compiled(keras.Model):
     """A function of a batch that uses `network`'s weights. Call it with `run`."""
 
-    predict_function: Any
-    train_function: Any
-
     def __init__(self, network: keras.Layer, function: Callable[[Batch], Any]) -> None:
         super().__init__(autocast=False)
         self.network, self.function = network, function
         self.built = True
         self.jit_compile = True
+        self._traces: Callable[[], dict[str, Any]] = functools.cache(dict)  # Hidden from Keras.
         keep_freed_memory()
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
@@ -49,19 +54,36 @@ class Compiled(keras.Model):
     def call(self, batch: Batch) -> Any:
         return self.function(batch)
 
-    def _compile_each_shape(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Keras would trace again with unknown sizes on meeting a second shape."""
+    def _through_xla(self, function: Callable[[Batch], Any], batch: Batch) -> Any:
+        """Call a function under TensorFlow, compiled once for each shape of batch.
+
+        Keras would trace again with unknown sizes on meeting a second shape, and `tf.function`
+        takes a millisecond to match a nested batch to its traces.
+        """
         import tensorflow as tf
 
-        return tf.function(function, jit_compile=True, autograph=False)
+        tensors = list(map(tf.constant, tf.nest.flatten(batch)))
+        shapes = tf.nest.map_structure(lambda each: str(each.shape), batch)
+        if trace := self._traces().get(key := str(shapes)):
+            return trace(*tensors)
+        flat = tf.function(
+            lambda *flat: function(tf.nest.pack_sequence_as(shapes, flat)),
+            jit_compile=True,
+            autograph=False,
+        )
+        with warnings.catch_warnings():
+            # A loss need not use every part that it is allowed to change.
+            warnings.filterwarnings("ignore", "Gradients do not exist")
+            trace = self._traces()[key] = flat.get_concrete_function(*tensors)
+        result = trace(*tensors)
+        trim_memory()  # Compiling twelve layers leaves hundreds of megabytes free.
+        return result
 
     def run(self, batch: Batch) -> Any:
         """The function's value, as NumPy arrays."""
         if keras.backend.backend() != "tensorflow":
             return self.predict_on_batch(batch)
-        if self.predict_function is None:
-            self.predict_function = self._compile_each_shape(self.predict_step)
-        return keras.tree.map_structure(np.asarray, self.predict_function((batch,)))
+        return keras.tree.map_structure(np.asarray, self._through_xla(self.function, batch))
 
 
 class Step(Compiled):
@@ -100,16 +122,15 @@ class Step(Compiled):
 
     def update(self, batch: Batch, rate: float) -> None:
         """Take one step, at `rate` times each variable's own learning rate."""
-        self.optimizer.learning_rate = rate
-        if keras.backend.backend() != "tensorflow":
+        if keras.backend.backend() == "tensorflow":
+            self._through_xla(self._update, {**batch, "rate": np.array([rate], "float32")})
+        else:
+            self.optimizer.learning_rate = rate
             self.train_on_batch(batch)
-            return
-        if self.train_function is None:
-            self.train_function = self._compile_each_shape(self.train_step)
-        with warnings.catch_warnings():
-            # A loss need not use every part that it is allowed to change.
-            warnings.filterwarnings("ignore", "Gradients do not exist")
-            self.train_function((batch,))
+
+    def _update(self, batch: Batch) -> None:
+        self.optimizer.learning_rate = batch["rate"][0]
+        self.train_step((batch,))
 
 
 def warm_up_and_decay(steps: int) -> np.ndarray:

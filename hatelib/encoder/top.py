@@ -1,11 +1,16 @@
 """The trainable part of an encoder."""
 
+from typing import Any
+
 import keras
+import numpy as np
 from keras import ops
 
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Block, Embeddings, FirstTokenBlock, Tensor
+from hatelib.encoder.packing import layout
+from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
 
 
@@ -25,9 +30,9 @@ class Top(keras.Layer):
         self.embeddings = Embeddings(shape, dtype) if encoder.frozen_layers is None else None
         self.blocks = [Block(shape, index, dtype, dropout) for index in range(first, last)]
         self.last = FirstTokenBlock(shape, last, dtype, dropout, encoder.settings.feed_forward)
-        # Each padded width is one more compilation. Padding costs little in the last layer alone.
+        # Each padded width is one more compilation. Before the last layer, texts are packed.
         limit = min(encoder.settings.max_length, shape.positions)
-        steps = (16, 24, 32, 48, 64) if self.blocks else (16, 28, 44)
+        steps = (64,) if self.blocks else (16, 28, 44)
         self.widths = (*(width for width in steps if width < limit), limit)
         self.built = True
 
@@ -37,18 +42,32 @@ class Top(keras.Layer):
             if layer is not None:
                 layer.load(checkpoint)
 
+    def sizes(self, states: TokenStates, texts: np.ndarray) -> np.ndarray:
+        """What to batch some texts by: their lengths or, if packing evens those out, the width."""
+        lengths = states.lengths[texts]
+        return np.searchsorted(self.widths, lengths) if self.blocks else lengths
+
+    def batch(self, states: TokenStates, texts: np.ndarray, extra: int = 0) -> dict[str, Any]:
+        """The input for some texts, each of which will be given `extra` learned tokens."""
+        batch: dict[str, Any] = states.batch(texts, self.widths)
+        batch["real"] = np.pad(batch["real"], ((0, 0), (0, extra)), constant_values=True)
+        return batch | layout(batch["real"]) if self.blocks else batch
+
     def call(
-        self, states: Tensor, real: Tensor, extra: Tensor = None, training: bool = False
+        self, batch: dict[str, Tensor], extra: Tensor = None, training: bool = False
     ) -> tuple[Tensor, Tensor]:
         """Features, and the last layer's attention. `extra` holds learned tokens to attend to."""
-        x = states
+        x = batch["states"]
         if self.embeddings is not None:
-            x = self.embeddings(states, ops.arange(states.shape[1])[None])
-        if extra is not None:
-            x = ops.concatenate([x, ops.cast(extra, x.dtype)], axis=1)
-            real = ops.concatenate([real, ops.ones(extra.shape[:2], "bool")], axis=1)
-        visible = real[:, None, :]
-        for block in self.blocks:
-            x = block(x, visible, training=training)
-        features, attention = self.last(x, visible, training=training)
+            x = self.embeddings(x, ops.arange(x.shape[1])[None])
+        parts = [x] if extra is None else [x, ops.cast(extra, x.dtype)]
+        if self.blocks:
+            x, text = self._gather(ops.concatenate(parts, axis=1), batch["source"]), batch["text"]
+            for block in self.blocks:
+                x = block(x, ops.equal(text[:, :, None], text[:, None, :]), training=training)
+            parts = [self._gather(x, batch["place"])]
+        features, attention = self.last(parts, batch["real"][:, None, :], training=training)
         return ops.cast(features, "float32"), ops.cast(attention, "float32")
+
+    def _gather(self, x: Tensor, places: Tensor) -> Tensor:
+        return ops.take(ops.reshape(x, (-1, self.width)), places, axis=0)

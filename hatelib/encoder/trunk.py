@@ -9,28 +9,9 @@ from keras import ops
 from hatelib.encoder.allocator import keep_freed_memory
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.layers import Block, Embeddings, Tensor
+from hatelib.encoder.packing import pack
 
 _TOKENS_PER_BATCH = 1024
-
-
-def pack(lengths: Sequence[int], width: int) -> np.ndarray:
-    """Place texts in rows of `width` tokens, and return where each starts in the flattened rows.
-
-    Each row takes the longest remaining text that fits, until none does.
-
-    >>> pack([3, 1, 2, 2], width=4).tolist()
-    [0, 3, 6, 4]
-    """
-    waiting: list[list[int]] = [[] for _ in range(width + 1)]
-    for text, length in enumerate(lengths):
-        waiting[length].append(text)
-    starts, cursor = np.zeros(len(lengths), dtype=int), 0
-    for _ in lengths:
-        while not (fit := next((n for n in range(width - cursor % width, 0, -1) if waiting[n]), 0)):
-            cursor += width - cursor % width
-        starts[waiting[fit].pop()] = cursor
-        cursor += fit
-    return starts
 
 
 class Trunk(keras.Model):

@@ -4,23 +4,39 @@ import io
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from hatelib.errors import HatelibError
-from hatelib.files import atomic, read_csv, to_csv, write_text
+from hatelib.files import atomic, read_csv, to_csv, track, write_text
+from hatelib.notebook import lineage, own_files
 from hatelib.profiles import get_profile, require
+from hatelib.progress import notice
+from hatelib.runs.identity import fingerprint
+from hatelib.runs.published import MODE, Published
 from hatelib.runs.store import RunStore
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TABLE_FORMAT = 1
-MANIFEST = "HATELIB_MANIFEST"
 _DEFAULT_DATA = {"dialect": "davidson", "culture": "crehate"}
+_DATA_SETTING = {"dialect": "corpus", "culture": "culture_data"}
+_ORIGIN = "hatelib_origin"
+
+
+class _Found(NamedTuple):
+    """A stored table, the files that it rests on, and why it is out of date, if it is."""
+
+    table: pd.DataFrame
+    origin: dict[str, Any]
+    inputs: lineage.Digests
+    outdated: str
+    path: Path
 
 
 def project_root() -> Path:
@@ -32,14 +48,6 @@ def project_root() -> Path:
         f"{Path.cwd()} is not inside a copy of the study. Change to one, or lay one out with "
         "`hatelib init DIR`."
     )
-
-
-def track(path: Path) -> Path:
-    """Tell the notebook runner, if there is one, that the notebook is stale once `path` changes."""
-    if manifest := os.environ.get(MANIFEST):
-        with open(manifest, "a", encoding="utf-8") as file:
-            file.write(f"{path}\n")
-    return path
 
 
 class Workspace:
@@ -61,47 +69,132 @@ class Workspace:
     ) -> None:
         self.profile, self.root = get_profile(profile, settings), project_root()
         default = "generated" if profile == "demo" else _DEFAULT_DATA[study]
-        self.data, variant = data or default, variant or ("custom" if settings else "")
-        for name, value in (("corpus", self.data), ("variant", variant)):
+        data, variant = data or default, variant or ("custom" if settings else "")
+        for name, value in (("corpus", data), ("variant", variant)):
             require(
                 bool(re.fullmatch(r"[\w-]*", value)), name, value, "a name of letters and digits"
             )
-        plain = profile if self.data == default else f"{profile}-{self.data}"
-        self.name = f"{plain}-{variant}" if variant else plain
+        plain = profile if data == default else f"{profile}-{data}"
+        self.data, self.name = own_files.kind_of(data), f"{plain}-{variant}" if variant else plain
         self.folder, self._plain = self.root / "build" / self.name, self.root / "build" / plain
         published = self.root if self.name == "standard" else self.folder
         self.figures, self.notebooks = published / "figures", published / "notebooks"
-        self.store = RunStore(Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs"))
-        self.caption = f"profile: {profile}{f' ({variant})' if variant else ''} · data: {self.data}"
+        self.store = RunStore(
+            Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs"),
+            Published(self.root / "runs", os.environ.get(MODE) or "spare", self._remark),
+        )
+        self.caption = f"profile: {profile}{f' ({variant})' if variant else ''} · data: {data}"
+        self._study, self._data = study, data
+        overrides = [
+            f"{name}={value if isinstance(value, str) else repr(value)}"
+            for name, value in (settings or {}).items()
+        ]
+        self._options = [
+            f"--profile={profile}",
+            f"--{_DATA_SETTING[study].replace('_', '-')}={data * (data != default)}",
+            f"--variant={variant}",
+            f"--params={shlex.join(overrides)}",
+        ]
+        self._inputs: lineage.Digests = {}
+        self._remarks: list[str] = []
 
     def __repr__(self) -> str:
         from hatelib.encoder.device import device_name
 
         return f"{self.caption} · encoder: {self.profile.encoder.model} · device: {device_name()}"
 
+    def _remark(self, sentence: str) -> None:
+        """Say something of where the results come from: once here, and wherever they are read."""
+        if sentence in self._remarks:
+            return
+        self._remarks.append(sentence)
+        if lineage.in_notebook():
+            from hatelib.notebook.prose import say
+
+            say(f"> {sentence}")
+        if sentence.startswith("**") or not lineage.in_notebook():
+            notice(sentence.replace("**", ""))
+
     def user_file(self, path: str) -> Path | str:
         """A user's file, relative to the project's root. "" stays ""."""
-        return track(self.root / Path(path).expanduser()) if path else ""
+        if not path:
+            return ""
+        file = track(self.root / Path(path).expanduser())
+        self._inputs |= lineage.digests([file], self.root)
+        if file.is_file() and self.data in ("own", "founta"):
+            name = own_files.data_name(self.root, self.profile.name, self._data, self._study, file)
+            if name != self._data:
+                raise HatelibError(
+                    f"build/{self._plain.name} holds the results of another file. For {file.name}, "
+                    f'set {_DATA_SETTING[self._study]} = "{name}" in each notebook.'
+                )
+            own_files.claim(self._plain, self._study, file, self.root)
+        return file
 
     def save(self, name: str, table: pd.DataFrame, **facts: Any) -> None:
         """Hand a table on to later notebooks, with any facts that JSON can hold."""
+        origin = {
+            "inputs": self._inputs | lineage.digests(lineage.imported_files(), self.root),
+            "notebooks": lineage.digests((self.root / "notebooks").glob("*.ipynb"), self.root),
+            "profile": fingerprint(self.profile),
+            "options": json.loads(os.environ.get(lineage.OPTIONS) or "null"),
+            "remarks": self._remarks,
+        }
         table = table.copy()
-        table.attrs = json.loads(json.dumps({"format": TABLE_FORMAT, **facts}))
+        table.attrs = json.loads(json.dumps({"format": TABLE_FORMAT, _ORIGIN: origin, **facts}))
         with atomic(track(self.folder / f"{name}.parquet")) as scratch:
             table.to_parquet(scratch)
 
+    def _read(self, name: str, made_by: str) -> _Found | None:
+        paths = (track(folder / f"{name}.parquet") for folder in (self.folder, self._plain))
+        if not (path := next(filter(Path.exists, paths), None)):
+            return None
+        try:
+            table = pd.read_parquet(path)
+        except (OSError, ValueError):
+            notice(f"{path} is damaged.")
+            return None
+        if table.attrs["format"] > TABLE_FORMAT:
+            raise HatelibError(f"{path} was written by a newer hatelib. Upgrade hatelib.")
+        origin = table.attrs.pop(_ORIGIN, {})
+        notebooks = origin.get("notebooks", {}).items()
+        maker = {file: each for file, each in notebooks if Path(file).name[:3] == f"{made_by}_"}
+        inputs = origin.get("inputs", {}) | maker
+        if not origin:
+            outdated = "an earlier hatelib made it"
+        elif origin["profile"] != fingerprint(self.profile):
+            outdated, origin["options"] = "it was made with other settings", None
+        else:
+            outdated = (file := lineage.changed(inputs, self.root)) and f"{file} has changed"
+        return _Found(table, origin, inputs | lineage.digests([path], self.root), outdated, path)
+
     def load(self, name: str, *, made_by: str) -> pd.DataFrame:
-        """A table that notebook number `made_by` saved. Its facts are in `attrs`."""
-        for folder in (self.folder, self._plain):
-            if track(path := folder / f"{name}.parquet").exists():
-                table = pd.read_parquet(path)
-                if table.attrs["format"] > TABLE_FORMAT:
-                    raise HatelibError(f"{path} was written by a newer hatelib. Upgrade hatelib.")
-                return table
-        raise HatelibError(
-            f"build/{self.name}/{name}.parquet is missing, because notebook {made_by} has not been "
-            f"run with this profile and data. Run it first, in JupyterLab or with `make {made_by}`."
-        )
+        """A table that notebook number `made_by` saved. Its facts are in `attrs`.
+
+        In a notebook, that one is run first if the table is missing or out of date.
+        """
+        found = self._read(name, made_by)
+        if (not found or found.outdated) and lineage.can_make(made_by):
+            ours = found and found.path.parent == self.folder
+            options = found.origin.get("options") if found and ours else None
+            if options or self.data not in ("own", "founta"):  # Only the options name the file.
+                lineage.make(made_by, options or self._options, self.root)
+                found = self._read(name, made_by)
+        if not found:
+            raise HatelibError(
+                f"build/{self.name}/{name}.parquet is missing, because notebook {made_by} has not "
+                f"been run with this profile and data. Run it first, in JupyterLab or with "
+                f"`make {made_by}`."
+            )
+        if found.outdated:
+            self._remark(
+                f"**The table {name} may be out of date:** {found.outdated}. Run notebook "
+                f"{made_by} again."
+            )
+        self._inputs |= found.inputs
+        for sentence in found.origin.get("remarks", []):
+            self._remark(sentence)
+        return found.table
 
     def publish(self, name: str, table: pd.DataFrame) -> None:
         """Write a table of results as `figures/<name>.csv`."""

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,18 @@ import psutil
 from jupyter_client.manager import AsyncKernelManager
 
 from hatelib.errors import HatelibError
-from hatelib.notebook.workspace import MANIFEST
+from hatelib.files import MANIFEST, room_for
+from hatelib.notebook.lineage import MAKING
 from hatelib.running.plan import Job
 
 _SECONDS_BETWEEN_BARS = 15
 # What asyncio sometimes says as a kernel shuts down, after its notebook has ended well.
 _NOISE = ("Task was destroyed but it is pending", "task: <Task pending")
+
+
+def _escaped(path: Path) -> str:
+    """papermill takes a path for a format string."""
+    return str(path).replace("{", "{{").replace("}", "}}")
 
 
 class Relay:
@@ -62,9 +68,11 @@ class Relay:
 class Kernel:
     """Executes one job's notebook, and notes the peak memory of the processes that do so."""
 
-    def __init__(self, job: Job, stop: threading.Event) -> None:
+    def __init__(self, job: Job, stop: threading.Event, variables: Mapping[str, str]) -> None:
         self.job, self.peak_mb = job, 0
         self._stop, self._done = stop, threading.Event()
+        making = f"{os.environ.get(MAKING, '')} {job.notebook.number}"
+        self._variables = {**variables, MAKING: making}
 
     def _watch(self, pid: int) -> None:
         while not self._done.wait(0.25):
@@ -78,11 +86,12 @@ class Kernel:
 
     def _manager(self, manifest: Path, stderr: int) -> type[AsyncKernelManager]:
         """papermill would set the folder and the environment for the whole process."""
-        folder, watch = str(self.job.source.parent), self._watch
+        folder, watch = str(self.job.notebook.path.parent), self._watch
+        variables = {**self._variables, MANIFEST: str(manifest)}
 
         class Manager(AsyncKernelManager):
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                environment = {**os.environ, MANIFEST: str(manifest)}
+                environment = {**os.environ, **variables}
                 await super().start_kernel(**options, cwd=folder, env=environment, stderr=stderr)
                 pid = getattr(self.provisioner, "pid", None)
                 threading.Thread(target=watch, args=(pid,), daemon=True).start()
@@ -93,15 +102,15 @@ class Kernel:
         """The executed notebook. The files that it read and wrote are listed in `manifest`."""
         import papermill
 
-        source, relay = self.job.source, Relay(self.job.number)
+        source, relay = self.job.notebook.path, Relay(self.job.notebook.number)
         failed = self.job.workspace.folder / "failed" / source.name
-        failed.parent.mkdir(parents=True, exist_ok=True)
         os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # This environment's kernel, not the user's.
         try:
-            with relay.pipe() as stderr:
+            with room_for(failed), relay.pipe() as stderr:
+                failed.parent.mkdir(parents=True, exist_ok=True)
                 executed = papermill.execute_notebook(
-                    source,
-                    failed,
+                    _escaped(source),
+                    _escaped(failed),
                     self.job.parameters,
                     kernel_name="python3",
                     kernel_manager_class=self._manager(manifest, stderr),
@@ -113,6 +122,8 @@ class Kernel:
                     extra_arguments=[
                         "--IPKernelApp.log_level=ERROR",
                         "--IPKernelApp.capture_fd_output=False",
+                        "--ext=hatelib.running.watch",
+                        "--HistoryManager.enabled=False",
                     ],
                 )
         except papermill.PapermillExecutionError as error:
@@ -130,5 +141,12 @@ class Kernel:
             ) from None
         finally:
             self._done.set()
+        # papermill takes sys.exit(0) for success, and leaves the cells after it unrun.
+        outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
+        if any(output.output_type == "error" for output in outputs):
+            raise HatelibError(
+                f"{source.stem} ended early, through sys.exit. Remove that call. What it did run "
+                f"is in {failed}. The notebook itself is unchanged."
+            )
         failed.unlink()
         return executed

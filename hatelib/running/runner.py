@@ -2,11 +2,15 @@
 
 import json
 import os
+import shlex
+import signal
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,57 +19,33 @@ import psutil
 
 from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
-from hatelib.files import sha256, write_text
+from hatelib.files import write_text
+from hatelib.notebook.lineage import OPTIONS
 from hatelib.notebook.workspace import project_root
 from hatelib.profiles import require
 from hatelib.progress import notice
 from hatelib.running.kernel import Kernel
-from hatelib.running.plan import Job, estimate, make_plan, ready
-from hatelib.runs.store import fingerprint
+from hatelib.running.notebooks import read
+from hatelib.running.plan import Job, make_plan
+from hatelib.running.preflight import check_models
+from hatelib.running.publishing import finish_publishing, report_distance
+from hatelib.running.schedule import Forecast, paper_estimate, ready
+from hatelib.running.stamps import Stamp, cells
+from hatelib.runs import cluster, provenance
+from hatelib.runs.published import MODE
 
-# What no notebook of a study imports, so that editing it leaves that study's notebooks fresh.
-_TOOLS = ("auditing", "cli.py", "running")
-_OTHER_STUDY = {"dialect": "culture", "culture": "debias"}
+XLA_CACHE = "--tf_xla_persistent_cache_directory="
 _MEMORY_FOR_TWO = 7.5e9
-
-
-def _code(study: str) -> list[str]:
-    package = Path(__file__).parents[1]
-    files = sorted(path for pattern in ("*.py", "*.csv") for path in package.rglob(pattern))
-    unused = (*_TOOLS, _OTHER_STUDY.get(study))
-    return [sha256(path) for path in files if path.relative_to(package).parts[0] not in unused]
-
-
-def _cells(notebook: Any) -> list[tuple[str, str]]:
-    return [(cell.cell_type, cell.source) for cell in notebook.cells]
-
-
-def _read(path: Path) -> Any:
-    return nbformat.read(path, as_version=4)
-
-
-def _hashes(paths: Sequence[str], root: Path) -> dict[str, str | None]:
-    return {path: sha256(root / path) if (root / path).is_file() else None for path in paths}
-
-
-def _is_fresh(stamp: Path, key: str, root: Path) -> bool:
-    try:
-        recorded = json.loads(stamp.read_text(encoding="utf-8"))
-    except (FileNotFoundError, json.JSONDecodeError):
-        return False
-    return bool(recorded["key"] == key and recorded["files"] == _hashes(recorded["files"], root))
+_SECONDS_BETWEEN_REPORTS = 60
 
 
 def _tidy(notebook: Any, keep_injected: bool) -> None:
     """Remove what belongs to one machine or one moment: timings, paths, logs and live widgets."""
-    notebook.metadata = nbformat.from_dict(
-        {
-            "kernelspec": notebook.metadata.kernelspec,
-            "hatelib": notebook.metadata.get("hatelib", {}),
-            "language_info": {"name": "python"},
-        }
-    )
-    cells, count = [], 0
+    kept = {
+        key: each for key, each in notebook.metadata.items() if key in ("kernelspec", "hatelib")
+    }
+    notebook.metadata = nbformat.from_dict({**kept, "language_info": {"name": "python"}})
+    tidied, count = [], 0
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         if "injected-parameters" in tags and not keep_injected:
@@ -82,44 +62,80 @@ def _tidy(notebook: Any, keep_injected: bool) -> None:
             for output in cell.outputs:
                 if "execution_count" in output:
                     output.execution_count = count
-        cells.append(cell)
-    notebook.cells = cells
+        tidied.append(cell)
+    notebook.cells = tidied
 
 
-def _run_job(job: Job, force: bool, stop: threading.Event) -> None:
-    """Run one notebook unless it is up to date."""
-    root, workspace = job.workspace.root, job.workspace
-    before = _cells(_read(job.source))
-    key = fingerprint(before, job.parameters, _code(job.study))
-    stamp, target = (
-        workspace.folder / "stamps" / f"{job.source.stem}.json",
-        workspace.notebooks / job.source.name,
-    )
-    if not force and _is_fresh(stamp, key, root):
-        notice(f"{job.source.stem} is up to date.")
-        return
-    notice(f"Running {job.source.stem} ({workspace.caption}).")
-    kernel, began = Kernel(job, stop), time.perf_counter()
-    with tempfile.TemporaryDirectory() as scratch:
-        manifest = Path(scratch) / "manifest"
-        manifest.touch()
-        executed = kernel.execute(manifest)
-        touched = [Path(line) for line in manifest.read_text(encoding="utf-8").splitlines()]
-    usage = {"seconds": round(time.perf_counter() - began), "peak_mb": kernel.peak_mb}
-    if target == job.source and _cells(_read(job.source)) != before:
-        raise HatelibError(
-            f"{job.source.name} was edited while it ran. Your edit is kept: run it again."
-        )
-    _tidy(executed, keep_injected=target != job.source)
-    write_text(target, nbformat.writes(executed) + "\n")
-    paths = {
-        str(each.relative_to(root) if each.is_relative_to(root) else each)
-        for each in (*touched, target)
-    }
-    write_text(
-        stamp, json.dumps({"key": key, "files": _hashes(sorted(paths), root), **usage}, indent=1)
-    )
-    notice(f"Wrote {target.relative_to(root)} in {usage['seconds']} s, with {usage['peak_mb']} MB.")
+@dataclass
+class _Session:
+    """What the jobs of one command share. `touched` gathers the files that they used."""
+
+    variables: dict[str, str]
+    force: bool
+    for_tables: bool
+    stop: threading.Event = field(default_factory=threading.Event)
+    touched: set[Path] = field(default_factory=set)
+
+    def run(self, job: Job) -> bool:
+        """Run one notebook unless it is up to date, and say whether it ran."""
+        workspace, source = job.workspace, job.notebook.path
+        before, target = read(source), workspace.notebooks / source.name
+        stamp = Stamp(job, before, self.variables[MODE])
+        if not (self.force and job.asked) and stamp.is_fresh():
+            notice(f"{source.stem} is up to date.")
+            return False
+        notice(f"Running {source.stem} ({workspace.caption}).")
+        kernel, began = Kernel(job, self.stop, self.variables), time.time()
+        with tempfile.TemporaryDirectory() as scratch:
+            manifest = Path(scratch) / "manifest"
+            manifest.touch()
+            executed = kernel.execute(manifest)
+            touched = [Path(line) for line in manifest.read_text(encoding="utf-8").splitlines()]
+        self.touched.update(touched)
+        if self.for_tables:
+            return True
+        if target == source and cells(read(source)) != cells(before):
+            raise HatelibError(
+                f"{source.name} was edited while it ran. Your edit is kept: run it again."
+            )
+        _tidy(executed, keep_injected=target != source)
+        write_text(target, nbformat.writes(executed) + "\n")
+        seconds = round(time.time() - began)
+        stamp.write([*touched, target], began, {"seconds": seconds, "peak_mb": kernel.peak_mb})
+        shown = target.relative_to(workspace.root)
+        notice(f"Wrote {shown} in {seconds} s, with {kernel.peak_mb} MB.")
+        return True
+
+    def run_all(self, jobs: Sequence[Job], workers: int) -> None:
+        """Run at most `workers` at once. The first to fail stops the others."""
+        waiting, forecast, reported = list(jobs), Forecast(jobs, workers), time.monotonic()
+        running: dict[Future[bool], Job] = {}
+        with _interrupt_on_termination(), ThreadPoolExecutor(workers) as pool:
+            try:
+                while waiting or running:
+                    for job in ready(waiting, list(running.values()))[: workers - len(running)]:
+                        waiting.remove(job)
+                        forecast.start(job)
+                        running[pool.submit(self.run, job)] = job
+                    if time.monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
+                        notice(forecast.report(waiting, list(running.values())))
+                        reported = time.monotonic()
+                    for finished in wait(running, 1, FIRST_COMPLETED).done:
+                        job = running.pop(finished)
+                        if finished.result():
+                            forecast.finish(job)
+            finally:
+                self.stop.set()
+
+
+@contextmanager
+def _interrupt_on_termination() -> Iterator[None]:
+    """Kernels have process groups of their own, so they would outlive a terminated runner."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _default_workers(job: Job) -> int:
@@ -135,25 +151,38 @@ def run(
     *,
     force: bool = False,
     workers: int = 0,
+    published: str = "ignore",
+    for_tables: bool = False,
 ) -> None:
     """Bring the named notebooks up to date, after those that they depend on. See `make_plan`.
 
-    At most `workers` run at once. The first to fail stops the others.
+    `published` is a mode of `Published`. With `for_tables`, only the named notebooks are run,
+    and their own files are left as they are.
     """
     require(workers >= 0, "JOBS", workers, "1 or more")
-    waiting = make_plan(project_root(), names, choices, overrides)
-    if waiting[0].workspace.profile.name == "paper":
-        notice(estimate(waiting, device_name()))
-    workers, stop = workers or _default_workers(waiting[0]), threading.Event()
-    running: dict[Future[None], Job] = {}
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            while waiting or running:
-                for job in ready(waiting, list(running.values()))[: workers - len(running)]:
-                    waiting.remove(job)
-                    running[pool.submit(_run_job, job, force and job.asked, stop)] = job
-                for finished in wait(running, return_when=FIRST_COMPLETED).done:
-                    del running[finished]
-                    finished.result()
-        finally:
-            stop.set()
+    jobs = make_plan(project_root(), names, choices, overrides)
+    jobs = [job for job in jobs if job.asked or not for_tables]
+    workspace = jobs[0].workspace
+    whole_study = not names and all(job.workspace.name == "standard" for job in jobs)
+    if published == "refresh":
+        if not whole_study or any(choices.get(each) for each in ("corpus", "culture_data")):
+            raise HatelibError("Only the whole standard study is published. Run `make runs` alone.")
+        provenance.commit()
+    if published == "ignore":
+        check_models(jobs)
+    if cluster.scheduler():
+        cluster.connect(cluster.scheduler()).close()
+    elif workspace.profile.name == "paper":
+        notice(paper_estimate(jobs, device_name()))
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in choices.items() if value]
+    options.append(f"--params={shlex.join(map('='.join, overrides.items()))}")
+    variables = {MODE: published, OPTIONS: json.dumps(options)}
+    session = _Session(variables, force or for_tables or published == "refresh", for_tables)
+    with tempfile.TemporaryDirectory() as compiled:
+        # The notebooks compile the same steps. A cache that outlived them could suit another CPU.
+        variables["TF_XLA_FLAGS"] = os.environ.get("TF_XLA_FLAGS") or f'{XLA_CACHE}"{compiled}"'
+        session.run_all(jobs, workers or _default_workers(jobs[0]))
+    if published == "refresh":
+        finish_publishing(workspace, session.touched)
+    elif published == "ignore" and whole_study:
+        report_distance(workspace)

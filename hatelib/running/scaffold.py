@@ -8,7 +8,16 @@ from hatelib.errors import HatelibError
 from hatelib.files import atomic, write_text
 from hatelib.progress import notice
 
-_CONTENTS = ("Makefile", "README.md", "benchmarks", "docs", "figures", "notebooks", "solutions")
+_CONTENTS = (
+    "Makefile",
+    "README.md",
+    "benchmarks",
+    "docs",
+    "figures",
+    "notebooks",
+    "runs",
+    "solutions",
+)
 
 
 def _template() -> Path:

@@ -1,119 +1,95 @@
 """The run store: each result is one file, named by a hash of all that determines it."""
 
-import dataclasses
-import hashlib
-import json
-import zipfile
+import functools
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
-import pandas as pd
 from filelock import FileLock, Timeout
 
-from hatelib.errors import HatelibError
-from hatelib.files import atomic
+from hatelib.files import room_for
 from hatelib.progress import notice
+from hatelib.runs.archive import Arrays, Damaged, read_arrays, write_arrays
+from hatelib.runs.identity import fingerprint
+from hatelib.runs.provenance import hardware
+from hatelib.runs.published import Published
+from hatelib.runs.work import Work
 
 RUN_FORMAT = 1
-Arrays = dict[str, np.ndarray]
+T = TypeVar("T")
 
 
-def _plain(value: Any) -> Any:
-    """Reduce what JSON cannot hold to something that it can, with the same identity."""
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, pd.DataFrame):
-        return {name: value[name] for name in value}
-    if isinstance(value, pd.Series):
-        return value.astype(object).where(value.notna(), None).tolist()
-    if isinstance(value, np.ndarray):
-        if value.dtype == object:
-            return value.tolist()
-        return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
-    if isinstance(value, np.generic):
-        return value.item()
-    raise HatelibError(
-        f"A {type(value).__name__} cannot identify a run. "
-        "Use numbers, strings, tuples, arrays or frozen dataclasses as settings."
-    )
-
-
-def fingerprint(*values: Any) -> str:
-    """A short hash of settings, tables and arrays, the same in every process."""
-    text = json.dumps(values, default=_plain, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
-def write_arrays(path: Path, arrays: Mapping[str, Any], version: int) -> None:
-    """Write named arrays and their format version as one NumPy archive."""
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, format_version=version, **arrays)
-
-
-def read_arrays(path: Path, newest: int, skip: str | None = None) -> Arrays:
-    """Read an archive of `write_arrays`, leaving out the names that start with `skip`."""
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        if (version := int(archive["format_version"])) > newest:
-            raise HatelibError(
-                f"{path} has format {version}, and this hatelib reads up to {newest}. "
-                "Upgrade hatelib."
-            )
-        names = [name for name in archive.files if name != "format_version"]
-        return {name: archive[name] for name in names if not (skip and name.startswith(skip))}
-
-
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class RunStore:
-    """A folder of finished work, which several processes may share."""
+    """A folder of finished work, which several processes may share, and any published runs."""
 
     folder: Path
+    published: Published | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the folder alone, since its job is to compute."""
+        return RunStore, (self.folder,)
 
     def path(self, kind: str, key: Any) -> Path:
         """Where the file for `key` is, or will be."""
         return self.folder / kind / fingerprint(RUN_FORMAT, key)
 
-    def file(
-        self, kind: str, key: Any, write: Callable[[Path], None], intact: Callable[[Path], bool]
-    ) -> Path:
-        """The file for `key`. Unless it is there and intact, one process calls `write`."""
-        path = self.path(kind, key)
-        if path.exists() and intact(path):
-            return path
-        path.parent.mkdir(parents=True, exist_ok=True)
+    def _path_of(self, work: Work) -> Path:
+        return self.path(work.kind, (work.question, work.code, work.variant))
+
+    def file(self, path: Path, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
+        """`read(path)`. If the file is missing or `Damaged`, one process first calls `write`."""
+        try:
+            return read(path)
+        except (FileNotFoundError, Damaged):
+            pass
         # The system frees the lock of a killed process, so no stale lock blocks a resumed run.
         lock = FileLock(path.with_suffix(".lock"))
+        with room_for(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=5)
+            except Timeout:
+                notice(f"Waiting for another process to finish {path.parent.name}/{path.name}.")
+                lock.acquire()
         try:
-            lock.acquire(timeout=5)
-        except Timeout:
-            notice(f"Waiting for another process to finish {kind}/{path.name}.")
-            lock.acquire()
-        try:
-            if path.exists():
-                if intact(path):
-                    return path
+            try:
+                return read(path)
+            except Damaged:
                 notice(f"{path} is damaged, so it is being computed again.")
+            except FileNotFoundError:
+                pass
             for abandoned in path.parent.glob(f".{path.name}.*.partial"):
                 abandoned.unlink()
             write(path)
+            return read(path)
         finally:
             lock.release()
-        return path
 
     def arrays(
-        self, kind: str, key: Any, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
+        self, path: Path, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
     ) -> Arrays:
-        """The stored arrays for `key`, computed and stored first if need be."""
-        path = self.file(
-            kind, key, lambda path: write_arrays(path, compute(), RUN_FORMAT), _is_intact
+        """The arrays stored at `path`, which are computed and stored first if need be."""
+        return self.file(
+            path,
+            lambda path: write_arrays(path, {**compute(), "hardware": hardware()}, RUN_FORMAT),
+            functools.partial(read_arrays, newest=RUN_FORMAT, skip=skip),
         )
-        return read_arrays(path, RUN_FORMAT, skip)
 
+    def result(
+        self, work: Work, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
+    ) -> Arrays:
+        """The arrays of some work: stored, published or computed now, as `published` prefers."""
+        if work.question is None:
+            return dict(compute())
+        path = self._path_of(work)
+        if not (self.published and work.title):
+            return self.arrays(path, compute, skip)
+        return self.published.result(work, path.exists(), lambda: self.arrays(path, compute, skip))
 
-def _is_intact(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
-    except zipfile.BadZipFile:
-        return False
+    def lacks(self, work: Work) -> bool:
+        """Whether `result` would have to compute something that it could then store."""
+        if work.question is None or self._path_of(work).exists():
+            return False
+        return not (self.published and work.title and self.published.has(work))

@@ -4,7 +4,7 @@ import pandas as pd
 
 from hatelib.culture.results import accuracies
 from hatelib.metrics.tidy import percent, pick, points
-from hatelib.study.verdicts import UNCLEAR, above_zero, near_zero
+from hatelib.study.verdicts import UNCLEAR, UNTESTED, above_zero, near_zero
 
 # The paper's own margins are between half a point and a point.
 NEGLIGIBLE = 0.005
@@ -23,7 +23,7 @@ Row = tuple[str, str, str, str]
 def _lead(predictions: pd.DataFrame, claim: str, other: str) -> Row:
     both = pick(predictions, protocol="annotation", model=["culture_mf", other])
     if other not in set(both["model"]):
-        return claim, f"accuracy minus {other}'s", "not run", UNCLEAR
+        return claim, f"accuracy minus {other}'s", "not run", UNTESTED
     lead = accuracies(both, versus=other).iloc[0]
     return claim, f"accuracy minus {other}'s", points(lead), above_zero(lead, negligible=NEGLIGIBLE)
 
@@ -51,7 +51,10 @@ def judge_claims(
         _lead(predictions, "It beats a fine-tuned encoder with background tokens", name)
         for name in encoders
     ]
-    rows += [_lead(predictions, "It beats zero-shot prompting", name) for name in zero_shot]
+    rows += [
+        _lead(predictions, "It beats zero-shot prompting", name)
+        for name in zero_shot or ["a 7B model"]
+    ]
     rows.append(
         _lead(predictions, "(Implied) Culture and text add to knowing the two ids", "id_logistic")
     )

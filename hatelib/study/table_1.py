@@ -1,12 +1,17 @@
 """Which of the models in the culture paper's Table 1 each profile runs."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hatelib.culture.background_tokens import BackgroundTokens
-from hatelib.profiles import Profile
+from hatelib.profiles import Profile, require
+from hatelib.tables.values import listed
+
+if TYPE_CHECKING:  # It loads TensorFlow, which checking the models' names does not need.
+    from hatelib.culture.background_tokens import BackgroundTokens
 
 # The paper cites these models and gives no addresses, so these are our reading of its citations.
 _ENCODERS = {
@@ -39,8 +44,33 @@ _ROWS = {
 }
 
 
-def encoders(profile: Profile) -> list[BackgroundTokens]:
-    """Each of the profile's encoders, with the annotator-id token and then without it."""
+def choose_models(
+    profile: Profile, swap: str = "", leave_out: str = "", language_model: str = ""
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The profile's encoders and its language models, each by its name in the table.
+
+    `swap` lists name=model pairs, `leave_out` lists names, and `language_model` replaces all the
+    language models by one.
+    """
+    instead = {Path(language_model).name: language_model} if language_model else None
+    kinds = _ENCODERS[profile.name], instead or _LANGUAGE_MODELS[profile.name]
+    swapped = {name: model for name, _, model in (each.partition("=") for each in listed(swap))}
+    known, dropped = [name for kind in kinds for name in kind], listed(leave_out)
+    for setting, names in (("swap", swapped), ("leave_out", dropped)):
+        for name in names:
+            require(name in known, setting, name, f"among {', '.join(known)}")
+    require(all(swapped.values()), "swap", swap, "written as name=model")
+    encoders, languages = (
+        {name: swapped.get(name, model) for name, model in kind.items() if name not in dropped}
+        for kind in kinds
+    )
+    return encoders, languages
+
+
+def encoders(profile: Profile, models: Mapping[str, str]) -> list["BackgroundTokens"]:
+    """Each of these encoders, with the annotator-id token and then without it."""
+    from hatelib.culture.background_tokens import BackgroundTokens
+
     training = profile.training
     if profile.name == "paper":
         training = replace(training, encoder_rate=_PAPER_RATE)
@@ -51,14 +81,9 @@ def encoders(profile: Profile) -> list[BackgroundTokens]:
             training,
             with_id,
         )
-        for name, model in _ENCODERS[profile.name].items()
+        for name, model in models.items()
         for with_id in (True, False)
     ]
-
-
-def language_models(profile: Profile, instead: str = "") -> dict[str, str]:
-    """The profile's local language models by name, unless one is given `instead`."""
-    return {Path(instead).name: instead} if instead else _LANGUAGE_MODELS[profile.name]
 
 
 def beside_paper(ours: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:

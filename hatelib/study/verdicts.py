@@ -1,8 +1,9 @@
-"""Verdicts on a paper's claims, by rules that are fixed before any result is seen."""
+"""Verdicts on a paper's claims, each from an effect and its interval."""
 
 import pandas as pd
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be told from this data"
+UNTESTED = "not tested"
 
 
 def above_zero(effect: pd.Series, *, sign: int = 1, negligible: float = 0.01) -> str:

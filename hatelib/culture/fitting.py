@@ -1,0 +1,37 @@
+"""One run: a culture model fitted to one split, through the run store."""
+
+import dataclasses
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hatelib.culture.task import CultureModel, Task
+from hatelib.encoder.embedding import embed
+from hatelib.runs import package
+from hatelib.runs.archive import Arrays
+from hatelib.runs.work import Work
+
+
+def work_of(task: Task, model: CultureModel) -> Work:
+    """The run that fits a model to a task."""
+    if package.is_ours(type(model).__module__):  # None of ours reads its name.
+        model = dataclasses.replace(model, name="")  # type: ignore[type-var]
+    return Work.of(
+        "culture",
+        (task.key, getattr(model, "revision", "")),
+        (scores, embed, model),
+        variant=task.origin.dtype,
+        title=f"{model} on {task.origin.dataset}, by {task.protocol}, seed {task.seed}",
+    )
+
+
+def scores(task: Task, model: CultureModel) -> Arrays:
+    """A model's `validation_scores` and `test_scores` on a task."""
+
+    def compute() -> Arrays:
+        # Splits run side by side, and one thread rounds alike wherever the model is fitted.
+        with threadpool_limits(1):
+            found = np.asarray(model.predict(task), dtype="float32")
+        return {"validation_scores": found[task.parts[1]], "test_scores": found[task.parts[2]]}
+
+    return task.store.result(work_of(task, model), compute)

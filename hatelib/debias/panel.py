@@ -1,0 +1,92 @@
+"""Putting the same new texts to several trained models, through the run store."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+
+import pandas as pd
+
+from hatelib.debias.experiment import Experiment
+from hatelib.debias.method import Evidence, Method
+from hatelib.debias.model import Model, cleaned, heads_of_each
+from hatelib.runs.archive import Arrays
+from hatelib.runs.work import Work
+
+
+class Panel:
+    """The first fold's models of some named methods, on the natural training set.
+
+    Their answers are stored and published like runs. A model is trained only when it is asked
+    something new.
+    """
+
+    def __init__(self, experiment: Experiment, methods: Mapping[str, Method]) -> None:
+        self.experiment, self.methods = experiment, dict(methods)
+        self._split = experiment.split()
+
+    def _answer(
+        self,
+        method: Method,
+        question: object,
+        title: str,
+        compute: Callable[[], Arrays],
+        *code: object,
+    ) -> Arrays:
+        run = self.experiment.fitter.work(method, self._split, keep=True)
+        work = Work.of(
+            "answers",
+            (run.question, question),
+            (Model, type(self.experiment.fitter), method.trained_by(), code),
+            variant=run.variant,
+            title=f"{title} of {run.title}",
+        )
+        return self.experiment.store.result(work, compute)
+
+    def _model(self, method: Method) -> Model:
+        fitter = self.experiment.fitter
+        weights = fitter.weights(method, self._split)
+        return Model(
+            fitter.encoder, fitter.training, self._split.scheme, weights, None, method.leniency()
+        )
+
+    def ask(self, texts: Iterable[str]) -> pd.DataFrame:
+        """A row for each `method` and text, with its `toxic_score`, `prediction` and `flagged`."""
+        index = texts.index if isinstance(texts, pd.Series) else None
+        asked, scheme, tables = cleaned(texts), self._split.scheme, []
+
+        @functools.cache
+        def everyone() -> dict[str, Arrays]:
+            models = [self._model(method) for method in self.methods.values()]
+            return dict(zip(self.methods, heads_of_each(models, asked), strict=True))
+
+        def heads_of(name: str) -> Arrays:
+            return everyone()[name]
+
+        for name, method in self.methods.items():
+            title = f"Answers to {len(asked)} texts"
+            heads = self._answer(method, asked, title, functools.partial(heads_of, name))
+            scores = scheme.excuse(heads["scores"], method.leniency() * heads["adversary"])
+            evidence = Evidence(scheme, self.experiment.run(method).validation)
+            classes = method.decide(evidence, scores, pd.Series(None, range(len(asked)), "str"))
+            columns = {
+                "method": name,
+                "toxic_score": scheme.toxic_score(scores),
+                "prediction": scheme.names(classes),
+                "flagged": scheme.is_toxic[classes],
+            }
+            tables.append(pd.DataFrame(columns, index))
+        return pd.concat(tables)
+
+    def look(self, view: Callable[[Model, str], pd.DataFrame], text: str) -> pd.DataFrame:
+        """Each `method`'s `Model.attention` or `Model.attribution` for one text."""
+
+        def one(method: Method) -> pd.DataFrame:
+            def compute() -> Arrays:
+                table = view(self._model(method), text)
+                return {"token": table["token"].to_numpy(str), "value": table["value"].to_numpy()}
+
+            found = self._answer(
+                method, (text, method.leniency()), view.__name__.title(), compute, view
+            )
+            return pd.DataFrame({name: found[name] for name in ("token", "value")})
+
+        return pd.concat(one(method).assign(method=name) for name, method in self.methods.items())

@@ -1,0 +1,40 @@
+"""Laying texts end to end in rows, so that almost none of the arithmetic is on padding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def pack(lengths: Sequence[int] | np.ndarray, width: int) -> np.ndarray:
+    """Place texts in rows of `width` tokens, and return where each starts in the flattened rows.
+
+    Each row takes the longest remaining text that fits, until none does.
+
+    >>> pack([3, 1, 2, 2], width=4).tolist()
+    [0, 3, 6, 4]
+    """
+    waiting: list[list[int]] = [[] for _ in range(width + 1)]
+    for text, length in enumerate(lengths):
+        waiting[length].append(text)
+    starts, cursor = np.zeros(len(lengths), dtype=int), 0
+    for _ in lengths:
+        while not (fit := next((n for n in range(width - cursor % width, 0, -1) if waiting[n]), 0)):
+            cursor += width - cursor % width
+        starts[waiting[fit].pop()] = cursor
+        cursor += fit
+    return starts
+
+
+def layout(real: np.ndarray) -> dict[str, np.ndarray]:
+    """How to pack a padded batch, whose `real` marks its tokens, into fewer rows of that width.
+
+    `source` gives each packed slot's place in the flattened batch, and `text` its text, or −1.
+    `place` is the way back: each padded position's slot.
+    """
+    width, (text, position) = real.shape[1], np.nonzero(real)
+    slots = pack(real.sum(axis=1), width)[text] + (np.cumsum(real, axis=1) - 1)[real]
+    size = (slots.max() // width + 1) * width
+    source, owner, place = np.zeros(size), np.full(size, -1), np.zeros(real.shape)
+    source[slots], owner[slots], place[real] = text * width + position, text, slots
+    found = {"source": source.reshape(-1, width), "text": owner.reshape(-1, width), "place": place}
+    return {name: each.astype("int32") for name, each in found.items()}

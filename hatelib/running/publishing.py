@@ -1,0 +1,28 @@
+"""Finishing `make runs`, and comparing a fresh `make all` with what it published."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from hatelib.files import read_csv, to_csv, write_text
+from hatelib.notebook.workspace import Workspace
+from hatelib.progress import notice
+from hatelib.runs.published import catalogue
+from hatelib.study.headlines import compare, headlines
+
+
+def finish_publishing(workspace: Workspace, used: Collection[Path]) -> None:
+    """Delete the published runs that no notebook `used`, and describe the rest."""
+    folder = workspace.root / "runs"
+    for path in set(folder.glob("*/*.npz")) - set(used):
+        path.unlink()
+    listed = catalogue(folder)
+    write_text(folder / "index.csv", to_csv(listed))
+    write_text(folder / "headlines.csv", to_csv(headlines(workspace)))
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    notice(f"runs/ holds {len(listed)} runs, in {size / 1e6:.1f} MB. Commit it with the figures.")
+
+
+def report_distance(workspace: Workspace) -> None:
+    """Say how far the headline figures in figures/ are from the published ones."""
+    if (path := workspace.root / "runs" / "headlines.csv").exists():
+        notice(compare(headlines(workspace), read_csv(path)))

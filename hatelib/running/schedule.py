@@ -1,0 +1,73 @@
+"""Which notebook starts next, and how long the rest will take."""
+
+import time
+from collections.abc import Sequence
+
+from hatelib.running.plan import Job
+
+_CPU_RATE, _GPU_RATE = 12, 500  # Texts a second in full fine-tuning.
+
+
+def _waits_for(job: Job, other: Job) -> bool:
+    mine, theirs = job.notebook, other.notebook
+    reports_on = mine.last and not theirs.last and mine.number not in other.upstream
+    return reports_on or theirs.number in (*mine.needs, *mine.after)
+
+
+def _chain(job: Job, waiting: Sequence[Job]) -> float:
+    """The minutes from a job's start to the end of all that must follow it."""
+    later = [each for each in waiting if _waits_for(each, job)]
+    return job.notebook.minutes + max((_chain(each, waiting) for each in later), default=0)
+
+
+def ready(waiting: Sequence[Job], running: Sequence[Job]) -> list[Job]:
+    """The waiting jobs that wait for no other. Long chains go first, so that none ends alone."""
+    unfinished = (*waiting, *running)
+    free = [job for job in waiting if not any(_waits_for(job, each) for each in unfinished)]
+    return sorted(free, key=lambda job: -_chain(job, waiting))
+
+
+class Forecast:
+    """The time left: each notebook's usual minutes, scaled by how those so far have gone."""
+
+    def __init__(self, jobs: Sequence[Job], workers: int) -> None:
+        self._total, self._workers = len(jobs), workers
+        self._began: dict[str, float] = {}
+        self._usual = self._taken = 1.0
+
+    def _minutes(self, job: Job) -> float:
+        return (time.monotonic() - self._began[job.notebook.number]) / 60
+
+    def start(self, job: Job) -> None:
+        """Note that a job has begun."""
+        self._began[job.notebook.number] = time.monotonic()
+
+    def finish(self, job: Job) -> None:
+        """Note that a job, which was not up to date, has ended."""
+        self._usual += job.notebook.minutes
+        self._taken += self._minutes(job)
+
+    def report(self, waiting: Sequence[Job], running: Sequence[Job]) -> str:
+        """A line on the whole run."""
+        pace = self._taken / self._usual
+        left = sum(pace * job.notebook.minutes for job in waiting) + sum(
+            max(pace * job.notebook.minutes - self._minutes(job), self._minutes(job) / 10)
+            for job in running
+        )
+        done = self._total - len(waiting) - len(running)
+        minutes = max(1, round(left / min(self._workers, len(waiting) + len(running))))
+        return f"Progress: {done} of {self._total} notebooks done, about {minutes} min left."
+
+
+def paper_estimate(jobs: Sequence[Job], device: str) -> str:
+    """A rough time for some jobs under the paper profile, with nothing cached."""
+    texts = sum(job.notebook.paper_texts for job in jobs)
+    rate = _CPU_RATE if device == "CPU" else _GPU_RATE
+    message = (
+        f"The paper profile fine-tunes on about {texts / 1e6:.1f} million texts in all, with the "
+        f"default data and settings. At an assumed {rate} a second on this {device}, that is "
+        f"about {texts / rate / 3600:,.0f} hours. It resumes if it is interrupted."
+    )
+    if device == "CPU":
+        message += " No GPU was found: for a CPU, press Ctrl-C and use the standard profile."
+    return message

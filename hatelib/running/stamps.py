@@ -1,0 +1,49 @@
+"""The record of a notebook's last run, by which it is known to be up to date."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hatelib.files import sha256, write_text
+from hatelib.notebook.lineage import name_of
+from hatelib.running.plan import Job
+from hatelib.runs.identity import fingerprint
+
+
+def cells(contents: Any) -> list[tuple[str, str]]:
+    """What a person wrote in a notebook."""
+    return [(cell.cell_type, cell.source) for cell in contents.cells]
+
+
+def _digest(path: Path) -> str | None:
+    return sha256(path) if path.is_file() else None
+
+
+class Stamp:
+    """A job's cells and parameters, and every file that it imported, read or wrote."""
+
+    def __init__(self, job: Job, contents: Any, mode: str) -> None:
+        self._root = job.workspace.root
+        self._path = job.workspace.folder / "stamps" / f"{job.notebook.path.stem}.json"
+        self._key = fingerprint(cells(contents), job.parameters, mode)
+
+    def is_fresh(self) -> bool:
+        """Whether none of that has changed since `write`."""
+        try:
+            recorded = json.loads(self._path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return False
+        return recorded["key"] == self._key and all(
+            _digest(self._root / name) == old for name, old in recorded["files"].items()
+        )
+
+    def write(self, touched: Iterable[Path], began: float, usage: dict[str, int]) -> None:
+        """Record a run that began at this time. A module edited since then leaves it stale."""
+        files = {
+            name_of(path, self._root): "edited"
+            if path.suffix == ".py" and path.is_file() and path.stat().st_mtime > began
+            else _digest(path)
+            for path in sorted(set(touched))
+        }
+        write_text(self._path, json.dumps({"key": self._key, "files": files, **usage}, indent=1))

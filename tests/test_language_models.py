@@ -1,0 +1,103 @@
+"""Local language models, on tiny checkpoints that have the quirks of the paper's."""
+
+import json
+import weakref
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+from transformers import PreTrainedTokenizerFast
+
+from hatelib.culture.backbones import load_backbone
+from hatelib.culture.language_model import Decoder, LanguageModel, run_over
+from hatelib.culture.prompts import YES_NO
+from hatelib.encoder.steps import Compiled
+
+WORDS = ["<s>", "▁", "Y", "N", "?", "<unk>", "e", "s"]
+CHAT = [{"role": "user", "content": "?"}]
+pytestmark = pytest.mark.slow
+
+
+def write_llama_2(folder, template=None):
+    """A model that follows "?" by a bare space, and a bare space by "Y"."""
+    follows = np.zeros((8, 8), "float16")
+    follows[WORDS.index("▁"), WORDS.index("?")] = follows[WORDS.index("Y"), WORDS.index("▁")] = 1
+    layer = {
+        **{f"self_attn.{each}_proj": np.zeros((8, 8)) for each in "qkvo"},
+        **{f"mlp.{each}_proj": np.zeros((8, 8)) for each in ("gate", "up", "down")},
+        **{f"{each}_layernorm": np.ones(8) for each in ("input", "post_attention")},
+    }
+    weights = {
+        "model.embed_tokens": np.eye(8),
+        "model.norm": np.ones(8),
+        "lm_head": follows,
+        **{f"model.layers.0.{name}": each for name, each in layer.items()},
+    }
+    save_file(
+        {f"{k}.weight": each.astype("float16") for k, each in weights.items()},
+        folder / "model.safetensors",
+    )
+    sizes = dict.fromkeys(("hidden_size", "intermediate_size", "vocab_size"), 8)
+    config = {"model_type": "llama", "num_hidden_layers": 1, "num_attention_heads": 2, **sizes}
+    (folder / "config.json").write_text(
+        json.dumps(config | {"rms_norm_eps": 1e-5, "rope_scaling": None})
+    )
+    tokeniser = Tokenizer(
+        models.BPE({word: at for at, word in enumerate(WORDS)}, [], unk_token="<unk>")
+    )
+    tokeniser.pre_tokenizer, tokeniser.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    tokeniser.post_processor = processors.TemplateProcessing("<s> $A", None, [("<s>", 0)])
+    PreTrainedTokenizerFast(
+        tokenizer_object=tokeniser, bos_token="<s>", chat_template=template
+    ).save_pretrained(folder)
+    return str(folder)
+
+
+def test_a_llama_2_answers_after_its_bare_space_in_half_precision_and_is_then_freed(
+    tmp_path, store, monkeypatch
+):
+    loaded = []
+
+    def load(model, half):
+        backbone = load_backbone(model, half)
+        assert {weight.dtype for weight in backbone.weights} == {"bfloat16"}
+        assert (backbone.rope_max_wavelength, backbone.layer_norm_epsilon) == (10000, 1e-5)
+        loaded.append(weakref.ref(backbone.weights[0].value))
+        return backbone
+
+    monkeypatch.setattr("hatelib.culture.language_model.load_backbone", load)
+    model = LanguageModel(write_llama_2(tmp_path), store, half=True)
+    assert model.replies([CHAT]) == ["Y"]
+    assert [WORDS[model.answer_token(each)] for each in YES_NO.answers] == ["N", "Y"]
+    assert model.soft_prompt(YES_NO, [CHAT] * 2, np.ones(2), [CHAT], vectors=2).shape == (1,)
+    assert [each() for each in loaded] == [None, None]
+
+
+@pytest.mark.parametrize("template", [None, "{{ bos_token }}{{ messages[0].content }}"])
+def test_a_prompt_has_one_start_token_with_a_template_or_without(tmp_path, store, template):
+    ids = LanguageModel(write_llama_2(tmp_path, template), store).encode(CHAT)
+    assert [WORDS[token] for token in ids] == ["<s>", "▁", "?"]
+
+
+def test_padded_prompts_get_keras_hubs_logits():
+    backbone, prompts = load_backbone("tiny", False), [[4], [5, 6, 7, 8, 9], [9, 4]]
+    decoder = Decoder(backbone, 0)
+    ours = run_over(Compiled(decoder, decoder.next_token), prompts, [6])
+    for ids, logits in zip(prompts, ours, strict=True):
+        states = backbone({"token_ids": np.array([ids]), "padding_mask": np.ones((1, len(ids)))})
+        theirs = np.asarray(backbone.token_embedding(states, reverse=True))[0, -1]
+        np.testing.assert_allclose(logits, theirs, atol=1e-4)
+
+
+def test_a_soft_prompt_learns_while_the_model_stays_frozen(store, monkeypatch):
+    backbone, model = load_backbone("tiny", False), LanguageModel("tiny", store)
+    monkeypatch.setattr("hatelib.culture.language_model.load_backbone", lambda *_: backbone)
+    chats = [
+        [{"role": "user", "content": f"a text that is just long enough, number {n}"}]
+        for n in range(120)
+    ]
+    before = backbone.get_weights()
+    no, yes = (model.soft_prompt(YES_NO, chats, np.full(120, label), chats[:4]) for label in (0, 1))
+    assert (yes > no + 0.1).all()
+    assert all(map(np.array_equal, before, backbone.get_weights()))
