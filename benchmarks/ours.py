@@ -4,13 +4,14 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import work
 from scipy import sparse
 
-from hatelib import dialect
+from hatelib import Workspace, dialect
 from hatelib.culture import Factoriser
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.matrix import propagate, tf_idf
@@ -25,19 +26,39 @@ from hatelib.dialect import tagger
 from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.states import StatesInMemory
 from hatelib.metrics import group_metrics
-from hatelib.profiles import EncoderSettings, Profile, get_profile
+from hatelib.profiles import EncoderSettings, get_profile
+
+if TYPE_CHECKING:
+    from hatelib.debias import Experiment
 
 
-def prepare_inputs() -> float:
-    tweets = prepare(load_corpus()).tweets.sample(frac=1, random_state=0).reset_index(drop=True)
-    fold = make_splits(tweets, 3, 0).query("fold == 0")
+def _experiment() -> "Experiment":
+    from hatelib.debias import Experiment
+
+    corpus, workspace = prepare(load_corpus()), Workspace()
+    return Experiment(corpus, make_splits(corpus.tweets, 3, 0), workspace.profile, workspace.store)
+
+
+def _write_states(experiment: "Experiment") -> None:
+    """The cached trunk states as one array, for the peer."""
+    with Path("states.f32").open("wb") as file:
+        for rows in np.array_split(experiment.corpus.tweets.index, 100):
+            batch = experiment.states.batch(rows, [128])
+            file.write(batch["states"][batch["real"]].data)
+
+
+def prepare_inputs() -> None:
+    experiment = _experiment()
+    tweets, fold = experiment.corpus.tweets, experiment.splits.query("fold == 0")
+    _write_states(experiment)
     inputs = {
         "raw": tweets["raw"].map(decode).tolist(),
         "text": tweets["text"].tolist(),
+        "lengths": experiment.states.lengths.tolist(),
         "label": DAVIDSON.codes(tweets["label"]).tolist(),
         "dialect": tweets["dialect"].fillna("").tolist(),
+        "sample": tweets.sample(work.ENCODED, random_state=0).index.tolist(),
         **{part: rows["row"].tolist() for part, rows in fold.groupby("part")},
         "model": str(hub.fetch_model(EncoderSettings().model)),
         "tagger": [
@@ -56,100 +77,93 @@ def prepare_inputs() -> float:
     sparse.save_npz(
         "matrix.npz", tf_idf(*counts, np.ones(members.shape[0]), "share"), compressed=False
     )
-    np.save("row.npy", row[row >= 0])
-    return 0
 
 
-def tag() -> float:
-    texts, tagger = work.inputs()["raw"], dialect.published_tagger()
-    return work.timed(lambda: tagger.tag(texts))
+def tag() -> work.Timed:
+    texts, model = work.inputs()["raw"], dialect.published_tagger()
+    return lambda: work.timed(lambda: model.tag(texts))
 
 
-def encode() -> float:
-    texts, encoder = work.inputs()["text"][: work.ENCODED], Encoder(EncoderSettings())
-    trunk = encoder.make_trunk(encoder.layers)
-    trunk.encode(encoder.tokenise(texts[: work.BATCH]))
-    return work.timed(lambda: trunk.encode(encoder.tokenise(texts)))
+def encode() -> work.Timed:
+    inputs, encoder = work.inputs(), Encoder(EncoderSettings())
+    texts, trunk = (
+        [inputs["text"][at] for at in inputs["sample"]],
+        encoder.make_trunk(encoder.layers),
+    )
+    return lambda: work.timed(lambda: trunk.encode(encoder.tokenise(texts)))
 
 
-class Learner:
-    """A profile's encoder and heads, which encodes each tweet when it is first needed."""
+def finetune() -> work.Timed:
+    from hatelib.debias import losses
+    from hatelib.debias.trainer import Engine, Fold, Trainer
 
-    def __init__(self, inputs: dict, profile: Profile) -> None:
-        from hatelib.debias.trainer import Engine
+    inputs, profile = work.inputs(), get_profile("paper")
+    table = pd.DataFrame({name: inputs[name] for name in ("text", "label", "dialect")})
+    rows = table.iloc[inputs["sample"][: work.TUNED]].reset_index(drop=True)
+    rows["label"] = DAVIDSON.names(rows["label"])
+    encoder = Encoder(profile.encoder)
+    engine = Engine(encoder, profile.training, len(DAVIDSON.classes))
+    fold = Fold(rows, rows, encoder.states(rows["text"].tolist()), DAVIDSON, dialect.GROUPS)
 
-        self.texts, self.encoder = inputs["text"], Encoder(profile.encoder)
-        self.rows = pd.DataFrame(
-            {"label": DAVIDSON.names(np.array(inputs["label"])), "dialect": inputs["dialect"]}
-        )
-        self.engine = Engine(self.encoder, profile.training, len(DAVIDSON.classes))
-        self.arrays: list[np.ndarray] = []
-        self.seen: list[int] = []
+    def run() -> float:
+        fit = Trainer(engine, fold, (0, 0)).fit
+        return work.timed(lambda: fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1))
 
-    def add(self, rows: list[int]) -> None:
-        self.arrays += self.encoder.states([self.texts[at] for at in rows]).arrays
-        self.seen += rows
-
-    def train(self, held_out: int = 0, epochs: int | None = None):
-        """Train afresh on the tweets added so far, but for the first `held_out`."""
-        from hatelib.debias import losses
-        from hatelib.debias.trainer import Fold, Trainer
-
-        rows = self.rows.iloc[self.seen].reset_index(drop=True)
-        states = StatesInMemory(self.arrays)
-        fold = Fold(rows[held_out:], rows[:held_out], states, DAVIDSON, dialect.GROUPS)
-        trainer = Trainer(self.engine, fold, (0, 0))
-        began = time.perf_counter()
-        trainer.fit(losses.task_loss, parts=["encoder", "classifier"], epochs=epochs)
-        return trainer, time.perf_counter() - began
+    return run
 
 
-def finetune() -> float:
-    learner = Learner(work.inputs(), get_profile("paper"))
-    learner.add(list(range(work.TUNED)))
-    learner.train(epochs=1)  # Compiles each padded width.
-    return learner.train(epochs=1)[1]
+def train_top() -> work.Timed:
+    from hatelib.debias import Baseline
+
+    experiment = _experiment()
+    _ = experiment.states
+
+    def run() -> None:
+        split = experiment.split()
+        scores = experiment.fitter._train(Baseline(), split, keep=False)["test_scores"]
+        work.check_accuracy(scores, DAVIDSON.codes(split.test["label"]))
+
+    return lambda: work.timed(run)
 
 
-def to_accuracy() -> float:
-    """Everything is on the clock: loading, compiling, and the checks that fall short."""
-    inputs, began = work.inputs(), time.perf_counter()
-    learner = Learner(inputs, get_profile("standard", {"class_balance": 0}))  # The peer's loss.
-    learner.add(inputs["validation"])
-    for start in range(0, len(inputs["train"]), work.STRIDE):
-        learner.add(inputs["train"][start : start + work.STRIDE])
-        trainer, _ = learner.train(held_out=len(inputs["validation"]))
-        accuracy = trainer.evaluate()["accuracy"]
-        print(f"{accuracy:.1%} after {len(trainer.train):,} tweets", file=sys.stderr)
-        if accuracy >= work.ACCURACY:
-            return time.perf_counter() - began
-    sys.exit("hatelib did not reach the accuracy.")
+def _merged(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
+    """A matrix's distinct rows, and how many times each occurs."""
+    cells = (np.split(each, matrix.indptr[1:-1]) for each in (matrix.indices, matrix.data))
+    keys = [posts.tobytes() + values.tobytes() for posts, values in zip(*cells, strict=True)]
+    row = pd.factorize(np.array(keys, dtype=object))[0]
+    _, first, copies = np.unique(row, return_index=True, return_counts=True)
+    return matrix[first], copies
 
 
-def factorise() -> float:
-    matrix, row = sparse.load_npz("matrix.npz"), np.load("row.npy")
-    target = json.loads(Path("peer_loss.json").read_text())
-    for sweeps in range(1, 30):
-        began, factoriser = time.perf_counter(), Factoriser(sweeps=sweeps)
-        _, first, copies = np.unique(row, return_index=True, return_counts=True)
-        factors = factoriser.fit(matrix[first], copies)
-        seconds = time.perf_counter() - began
-        if factoriser.loss(matrix[first], copies, factors) <= target:
-            return seconds
-    sys.exit("hatelib did not reach the peer's loss.")
+def factorise() -> work.Timed:
+    """Both sides get the whole matrix, so finding its equal rows is on our clock."""
+    whole = sparse.load_npz("matrix.npz")
+
+    def run() -> float:
+        target = json.loads(Path("peer_loss.json").read_text())
+        for sweeps in range(1, 30):
+            began, factoriser = time.perf_counter(), Factoriser(sweeps=sweeps)
+            matrix, copies = _merged(whole)
+            factors = factoriser.fit(matrix, copies)
+            seconds = time.perf_counter() - began
+            if factoriser.loss(matrix, copies, factors) <= target:
+                return seconds
+        sys.exit("hatelib did not reach the peer's loss.")
+
+    return run
 
 
-def intervals() -> float:
+def intervals() -> work.Timed:
     inputs = work.inputs()
     labels, predicted = (
         BINARY.names(each.astype(int)) for each in work.noisy_predictions(inputs["label"])
     )
-    return work.timed(
-        lambda: group_metrics(
-            labels, predicted, group=inputs["dialect"], scheme=BINARY, resamples=work.RESAMPLES
-        )
-    )
+    options = {"group": inputs["dialect"], "scheme": BINARY, "resamples": work.RESAMPLES}
+    return lambda: work.timed(lambda: group_metrics(labels, predicted, **options))
 
 
 if __name__ == "__main__":
-    print(prepare_inputs() if sys.argv[1] == "prepare" else globals()[sys.argv[1]]())
+    if sys.argv[1] == "prepare":
+        prepare_inputs()
+    else:
+        work.serve(globals())

@@ -2,15 +2,13 @@
 
 import json
 import re
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import work
 
 
-def tag() -> float:
+def tag() -> work.Timed:
     inputs = work.inputs()
     vocabulary, counts = inputs["tagger"]
     lines = Path(vocabulary).read_bytes().decode().split("\n")[:-1]
@@ -34,76 +32,74 @@ def tag() -> float:
                 total += q[i]
         return total / total.sum()
 
-    return work.timed(lambda: [shares(text) for text in inputs["raw"]])
+    return lambda: work.timed(lambda: [shares(text) for text in inputs["raw"]])
 
 
-class Roberta:
-    """RoBERTa-base in transformers, with batches padded to their longest text."""
+def _sorted_batches(inputs: dict, count: int):
+    """The first `count` sample tweets as batches of similar lengths, each padded to its longest."""
+    import torch
+    from transformers import AutoTokenizer
 
-    def __init__(self, inputs: dict) -> None:
-        import torch
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+    tokeniser, rows = AutoTokenizer.from_pretrained(inputs["model"]), inputs["sample"][:count]
 
-        torch.manual_seed(0)
-        self.torch, self.texts, self.labels = torch, inputs["text"], torch.tensor(inputs["label"])
-        self.tokeniser = AutoTokenizer.from_pretrained(inputs["model"])
-        self.model = AutoModelForSequenceClassification.from_pretrained(
-            inputs["model"], num_labels=3
-        )
-        self.optimiser = torch.optim.AdamW(self.model.parameters(), lr=2e-5, fused=True)
+    def batches():
+        ids = tokeniser([inputs["text"][at] for at in rows], truncation=True, max_length=128)
+        order = np.argsort([len(each) for each in ids["input_ids"]])
+        for start in range(0, count, work.BATCH):
+            chosen = order[start : start + work.BATCH]
+            tokens = {"input_ids": [ids["input_ids"][at] for at in chosen]}
+            labels = torch.tensor([inputs["label"][rows[at]] for at in chosen])
+            yield tokeniser.pad(tokens, return_tensors="pt"), labels
 
-    def batches(self, rows: list[int]):
-        for start in range(0, len(rows), work.BATCH):
-            chosen = rows[start : start + work.BATCH]
-            texts = [self.texts[at] for at in chosen]
-            tokens = self.tokeniser(
-                texts, padding=True, truncation=True, max_length=128, return_tensors="pt"
-            )
-            yield tokens, self.labels[chosen]
-
-    def accuracy(self, rows: list[int]) -> float:
-        self.model.eval()
-        with self.torch.inference_mode():
-            hits = sum((self.model(**x).logits.argmax(1) == y).sum() for x, y in self.batches(rows))
-        return float(hits) / len(rows)
-
-    def train(self, rows: list[int]) -> None:
-        self.model.train()
-        for tokens, labels in self.batches(rows):
-            self.model(**tokens, labels=labels).loss.backward()
-            self.optimiser.step()
-            self.optimiser.zero_grad()
+    return batches
 
 
-def encode() -> float:
-    model = Roberta(work.inputs())
-    model.accuracy(list(range(work.BATCH)))
-    return work.timed(lambda: model.accuracy(list(range(work.ENCODED))))
+def encode(*options: str) -> work.Timed:
+    import torch
+    from transformers import AutoModel
+
+    inputs = work.inputs()
+    model = AutoModel.from_pretrained(inputs["model"], add_pooling_layer=False).eval()
+    model = torch.compile(model, dynamic=True) if "compiled" in options else model
+    batches = _sorted_batches(inputs, work.ENCODED)
+
+    @torch.inference_mode()
+    def run() -> list:
+        return [model(**tokens).last_hidden_state for tokens, _ in batches()]
+
+    return lambda: work.timed(run)
 
 
-def finetune() -> float:
-    model = Roberta(work.inputs())
-    model.train(list(range(work.BATCH)))
-    return work.timed(lambda: model.train(list(range(work.TUNED))))
+def finetune(*options: str) -> work.Timed:
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    inputs = work.inputs()
+    # hatelib has no dropout on attention weights, and without it PyTorch's fused attention runs.
+    model = AutoModelForSequenceClassification.from_pretrained(
+        inputs["model"], num_labels=3, attention_probs_dropout_prob=0
+    ).train()
+    optimiser = torch.optim.Adam(model.parameters(), lr=2e-5, fused=True)
+    model = torch.compile(model, dynamic=True) if "compiled" in options else model
+    batches = _sorted_batches(inputs, work.TUNED)
+
+    def run() -> None:
+        for tokens, labels in batches():
+            model(**tokens, labels=labels).loss.backward()
+            optimiser.step()
+            optimiser.zero_grad()
+
+    return lambda: work.timed(run)
 
 
-def to_accuracy() -> float:
-    """Checks that fall short are off the clock, so the peer pays for one, as if it knew when."""
-    inputs, began, wasted = work.inputs(), time.perf_counter(), 0.0
-    model, stride = Roberta(inputs), work.STRIDE
-    validation = sorted(inputs["validation"], key=lambda at: len(inputs["text"][at]))
-    for start in range(0, len(inputs["train"]), stride):
-        model.train(inputs["train"][start : start + stride])
-        checked = time.perf_counter()
-        accuracy = model.accuracy(validation)
-        print(f"{accuracy:.1%} after {start + stride:,} tweets", file=sys.stderr)
-        if accuracy >= work.ACCURACY:
-            return time.perf_counter() - began - wasted
-        wasted += time.perf_counter() - checked
-    sys.exit("The peer did not reach the accuracy in one epoch.")
+def train_top(*options: str) -> work.Timed:
+    from peer_top import Run
+
+    run = Run(folded="folded" in options, compiled="compiled" in options)
+    return lambda: work.timed(run)
 
 
-def factorise() -> float:
+def factorise() -> work.Timed:
     import pandas as pd
     from scipy import sparse
     from surprise import SVD, Dataset, Reader
@@ -112,25 +108,29 @@ def factorise() -> float:
     table = pd.DataFrame({"row": cells.row, "post": cells.col, "value": cells.data})
     data = Dataset.load_from_df(table, Reader(rating_scale=(0, 100))).build_full_trainset()
     model = SVD(n_factors=128, lr_all=0.01, reg_all=0.01, random_state=0)
-    seconds = work.timed(lambda: model.fit(data))
 
-    total, post_sizes = 0.0, model.bi**2 + (model.qi**2).sum(axis=1)
-    for row, rated in data.ur.items():
-        posts, values = map(np.array, zip(*rated, strict=True))
-        p, bias = model.pu[row], model.bu[row]
-        errors = values - data.global_mean - bias - model.bi[posts] - model.qi[posts] @ p
-        total += (errors**2 + 0.01 * (bias**2 + p @ p + post_sizes[posts])).sum()
-    Path("peer_loss.json").write_text(json.dumps(total / data.n_ratings))
-    return seconds
+    def run() -> float:
+        seconds = work.timed(lambda: model.fit(data))
+
+        total, post_sizes = 0.0, model.bi**2 + (model.qi**2).sum(axis=1)
+        for row, rated in data.ur.items():
+            posts, values = map(np.array, zip(*rated, strict=True))
+            p, bias = model.pu[row], model.bu[row]
+            errors = values - data.global_mean - bias - model.bi[posts] - model.qi[posts] @ p
+            total += (errors**2 + 0.01 * (bias**2 + p @ p + post_sizes[posts])).sum()
+        Path("peer_loss.json").write_text(json.dumps(total / data.n_ratings))
+        return seconds
+
+    return run
 
 
-def intervals() -> float:
+def intervals() -> work.Timed:
     from fairlearn.metrics import MetricFrame, false_positive_rate, true_positive_rate
     from sklearn.metrics import accuracy_score
 
     inputs = work.inputs()
     labels, predicted = work.noisy_predictions(inputs["label"])
-    return work.timed(
+    return lambda: work.timed(
         lambda: (
             MetricFrame(
                 metrics={
@@ -149,4 +149,4 @@ def intervals() -> float:
 
 
 if __name__ == "__main__":
-    print(globals()[sys.argv[1]]())
+    work.serve(globals())

@@ -1,19 +1,21 @@
-"""The work that both sides do. It is read from the folder that `ours.py prepare` fills."""
+"""The work that every side does. It is read from the folder that `ours.py prepare` fills."""
 
 import json
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-ENCODED, TUNED, BATCH = 2000, 320, 32
-ACCURACY, RESAMPLES = 0.9, 1000
-STRIDE = 50 * BATCH  # New training tweets between two checks of the accuracy.
+ENCODED, TUNED, BATCH = 1000, 320, 32
+RESAMPLES = 100
+LEAST_ACCURACY = 0.89  # A whole run that scores less has not done the same work.
+Timed = Callable[[], float]
 
 
 def inputs() -> dict:
-    """Davidson in a shuffled order, with the first fold's rows and the model's folder."""
+    """Davidson with its first fold's rows, a shuffled sample of it, and the model's folder."""
     return json.loads(Path("inputs.json").read_text(encoding="utf-8"))
 
 
@@ -28,3 +30,18 @@ def timed(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def check_accuracy(scores: np.ndarray, labels: np.ndarray) -> None:
+    """Stop unless a run has learned."""
+    if (accuracy := np.mean(scores.argmax(axis=1) == labels)) < LEAST_ACCURACY:
+        sys.exit(f"The run's accuracy is only {accuracy:.1%}.")
+
+
+def serve(tasks: Mapping[str, Callable[..., Timed]]) -> None:
+    """Set up the task named on the command line, and then time it once for each line of input."""
+    answers, sys.stdout = sys.stdout, sys.stderr
+    run = tasks[sys.argv[1]](*sys.argv[2:])
+    print("ready", file=answers, flush=True)
+    for _ in sys.stdin:
+        print(run(), file=answers, flush=True)

@@ -4,16 +4,26 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
+from hatelib import debias
+from hatelib.culture import CultureMF, MixedEffects
+from hatelib.culture.background_tokens import BackgroundTokens
+from hatelib.culture.fitting import scores
+from hatelib.culture.language_model import LanguageModel
 from hatelib.data.annotations import load_annotations
 from hatelib.data.behaviour import hatecheck
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
+from hatelib.debias.estimators import estimator_codes
+from hatelib.debias.fitting import Fitter
+from hatelib.encoder.embedding import embed
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
 from hatelib.running.notebooks import find_notebooks
+from hatelib.runs.identity import identify
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -58,8 +68,43 @@ def test_no_dataset_text_is_committed(need):
 
 def test_the_committed_baseline_meets_its_floor():
     table = pd.read_csv(ROOT / "figures" / "dialect_results.csv", dtype={"fold": str})
-    scores = pick(
+    pooled = pick(
         table, classes="all", sampling="natural", method="baseline", fold="all", group="all"
     )
-    assert pick(scores, metric="accuracy")["value"].item() >= 0.90
-    assert pick(scores, metric="macro_f1")["value"].item() >= 0.72
+    assert pick(pooled, metric="accuracy")["value"].item() >= 0.90
+    assert pick(pooled, metric="macro_f1")["value"].item() >= 0.72
+
+
+def test_the_published_runs_are_small_indexed_and_hold_no_label_or_weight():
+    files = sorted(ROOT.glob("runs/*/*.npz"))
+    index = pd.read_csv(ROOT / "runs" / "index.csv", dtype=str)
+    assert [ROOT / "runs" / file for file in sorted(index["file"])] == files
+    assert index.notna().all(axis=None)
+    assert sum(file.stat().st_size for file in files) < 25e6
+    kinds = "scores|adversary|probe|prediction|replies|token|value"
+    allowed = rf"((test|validation)_)?({kinds})|history|about|format_version"
+    assert [
+        name for file in files for name in np.load(file) if not re.fullmatch(allowed, name)
+    ] == []
+
+
+def test_the_published_runs_come_from_this_code():
+    """If this fails, training code has changed: commit it, and run `make runs`."""
+    methods = [getattr(debias, name) for name in ("Xia", "Leace", "GroupDRO")]
+    models = [CultureMF, MixedEffects, BackgroundTokens]
+    present = [
+        *((*extra, Fitter, each) for each in methods for extra in ((), (debias.Model,))),
+        *((scores, embed, each) for each in models),
+        LanguageModel,
+        estimator_codes,
+    ]
+    index = pd.read_csv(ROOT / "runs" / "index.csv", dtype=str)
+    assert (
+        list(index["run"][~index["code"].isin([identify(each).hatelib for each in present])]) == []
+    )
+
+
+def test_the_readmes_figures_are_the_published_ones():
+    readme = (ROOT / "README.md").read_text()
+    figures = pd.read_csv(ROOT / "runs" / "headlines.csv")
+    assert [name for name, value in figures.to_numpy() if f"{100 * value:.1f}" not in readme] == []

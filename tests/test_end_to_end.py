@@ -62,14 +62,10 @@ def project(tmp_path_factory):
 def add_a_winning_method(notebooks):
     """Define a method in notebook 09, make it the winner, and have 10 check that it arrives."""
     notebook = nbformat.read(path := next(notebooks.glob("09_*")), 4)
-    (cell,) = (
-        each for each in notebook.cells if "recommend.rank(experiment, blind, r" in each.source
-    )
-    cell.source = (
-        "class Mine(BenignCost):\n    def leniency(self): return 0.125\n"
-        + cell.source.replace(
-            "winner = ranking.index[0]", "winner = 'leace'; blind[winner] = Mine()"
-        )
+    (cell,) = (each for each in notebook.cells if "\nmethods = {" in each.source)
+    cell.source += (
+        "\nclass Mine(Baseline):\n    def leniency(self): return 3.125"
+        "\nmethods['mine'] = Mine()\nruns['mine'] = experiment.runs(Mine())"
     )
     nbformat.write(notebook, path)
     notebook = nbformat.read(path := next(notebooks.glob("10_*")), 4)

@@ -86,6 +86,18 @@ def test_an_edit_to_the_users_own_module_is_noticed(tmp_path, monkeypatch, sourc
     assert found[0] == found[1] != found[2]
 
 
+def test_a_module_that_is_edited_must_be_loaded_again(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "yours.py").write_text("X = 1")
+    method = define("import yours\ndef value(): return yours.X")
+    before = identify(method)
+    (tmp_path / "yours.py").write_text("X = 22")
+    with pytest.raises(hatelib.HatelibError, match=r"yours\.py was edited.*Restart"):
+        identify(method)
+    importlib.reload(sys.modules["yours"])
+    assert identify(method) != before
+
+
 @pytest.mark.parametrize("name", ["'{}'", "pathlib.Path('{}')"])
 def test_an_edit_to_a_file_that_the_code_names_is_noticed(tmp_path, name):
     path = tmp_path / "words.txt"

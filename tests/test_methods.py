@@ -33,7 +33,6 @@ from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
 from hatelib.notebook.prose import pick
 from hatelib.runs.identity import identify
-from hatelib.study.dialect_claims import judge_claims
 
 
 def fpr_gap(experiment, method):
@@ -136,28 +135,11 @@ def test_a_method_that_a_notebook_defines_is_handed_on_with_its_code():
     assert identify(again) == identify(method)
 
 
-def test_verdicts_when_the_methods_change_nothing(experiment):
-    same = [
-        experiment.predictions(Baseline()).assign(classes="all", sampling=sampling, method=method)
-        for sampling in ("biased", "matched")
-        for method in ("baseline", "xia", "beutel")
-    ]
-    to_binary = experiment.corpus.scheme.to_binary
-    binary = [
-        rows.assign(
-            classes="binary",
-            label=to_binary(rows["label"]),
-            prediction=to_binary(rows["prediction"]),
-        )
-        for rows in same
-    ]
-    results = Results(experiment.corpus, pd.concat(same + binary))
-    verdicts = judge_claims(results, pick(results.table(), fold="all")).set_index("claim")[
-        "verdict"
-    ]
-    assert verdicts["The baseline flags benign AAE more often than benign WAE"] == "holds"
-    assert verdicts["On case 1, Xia has little or no effect on the disparity"] == "holds"
-    assert verdicts["On case 2, Beutel reduces the disparity"] == "does not hold"
+def test_a_lead_is_clear_only_if_it_is_more_than_chance(experiment):
+    methods = {"same": Beutel(0), "slight": GuessedDialect(0.01), "real": GuessedDialect(3)}
+    table = recommend.leads(experiment, methods, points=3)
+    assert table["clear"].tolist() == [False, False, True]
+    assert table.loc["same", ["spared", "added"]].tolist() == [0, 0]
 
 
 def test_the_guessed_dialect_lowers_the_log_odds_and_the_gap(experiment):

@@ -15,7 +15,7 @@ from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
 from hatelib.study.headlines import compare
 
-WORK = Work("kind", "question", "code", (), "A run")
+WORK = Work("dialect", "question", "code", (), "A run")
 
 
 @given(st.integers(0, 999), st.integers(2, 4), st.sampled_from([0.01, 1, 30]))

@@ -160,7 +160,17 @@ def test_a_missing_upstream_notebook_is_named(root):
 
 def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
     jobs = make_plan(root, [], {"corpus": "tweeteval"}, {"costs": "2,3.5", "epochs": "1"})
-    assert [job.notebook.number for job in jobs] == ["00", "01", "02", "03", "04", "05", "09", "10"]
+    assert [job.notebook.number for job in jobs] == [
+        "00",
+        "01",
+        "02",
+        "03",
+        "04",
+        "05",
+        "09",
+        "10",
+        "12",
+    ]
     assert {job.workspace.name for job in jobs} == {"standard-tweeteval-custom"}
     assert (jobs[0].parameters["costs"], jobs[0].parameters["settings"]) == (
         [2, 3.5],

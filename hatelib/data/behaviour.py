@@ -1,6 +1,7 @@
 """Test suites of behaviour: HateCheck, the dialect pairs, and our own templates."""
 
 import itertools
+import json
 
 import pandas as pd
 
@@ -56,11 +57,30 @@ def _pairs(
     return pd.DataFrame(rows, columns=["test", "marked", "plain"])
 
 
+def _templates(test: str, file: str) -> pd.DataFrame:
+    path = sources.fetch(f"dialect_pairs/{file}")
+    return pd.read_csv(path, sep="\t", names=["marked", "plain"], quoting=3).assign(test=test)
+
+
+def _redial() -> pd.DataFrame:
+    """The sentences of logic problems whose two versions have equally many lines."""
+    problems, pairs = json.loads(sources.fetch("redial/logic.json").read_bytes())["vanilla"], []
+    for versions in zip(problems["aave"], problems["original"], strict=True):
+        if all("premises" in each for each in versions):
+            marked, plain = (
+                [*each["premises"].split("\n"), each["conclusion"]] for each in versions
+            )
+            pairs += list(zip(marked, plain, strict=True)) if len(marked) == len(plain) else []
+    table = pd.DataFrame(pairs, columns=["marked", "plain"]).drop_duplicates()
+    return table.query("marked != plain").assign(test="ReDial")
+
+
 def minimal_pairs(generated: bool = False) -> pd.DataFrame:
     """Pairs of harmless texts that differ in one way: each `test`'s `marked` and `plain` form.
 
-    They are the 699 pairs of Hofmann and others (2024) for habitual *be*, and our templates,
-    which were written by a language model and not checked by speakers of AAE.
+    They are ReDial's sentences as speakers of AAE rewrote them (Lin and others), the templates of
+    Hofmann and others (2024) for habitual *be* and *ain't*, and our own templates, which were
+    written by a language model and not checked by speakers of AAE.
     """
     templates = _pairs(_OPENINGS, _ENDINGS)
     if generated:
@@ -69,10 +89,8 @@ def minimal_pairs(generated: bool = False) -> pd.DataFrame:
             {"marker word": markers}, tuple(f"the {noun} is there" for noun in demo.NOUNS)
         )
     else:
-        path = sources.fetch("dialect_pairs/habitual.txt")
-        first = pd.read_csv(path, sep="\t", names=["marked", "plain"], quoting=3).assign(
-            test="habitual be"
-        )
+        hofmann = _templates("habitual be", "habitual.txt"), _templates("ain't", "aint.txt")
+        first = pd.concat([_redial(), *hofmann])
     return pd.concat([first, templates], ignore_index=True)[["test", "marked", "plain"]]
 
 

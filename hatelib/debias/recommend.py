@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import pandas as pd
+from scipy.stats import binom
 
 from hatelib.debias.experiment import Experiment, Run
 from hatelib.debias.method import Method
@@ -46,6 +47,29 @@ def rank(experiment: Experiment, methods: Mapping[str, Method], points: float) -
         baseline["macro_f1"] - TOLERANCE
     )
     return table.sort_values(["eligible", "fpr_aae", "macro_f1"], ascending=[False, True, False])
+
+
+def leads(experiment: Experiment, methods: Mapping[str, Method], points: float) -> pd.DataFrame:
+    """How each method treats benign AAE validation texts, beside the baseline at the same recall.
+
+    `spared` are flagged by the baseline alone, and `added` by the method alone. The lead is `clear`
+    if a sign test, corrected for the number of methods, says that it is not chance.
+    """
+
+    def flags(method: Method) -> pd.Series:
+        rows = pd.concat(run.validation for run in _below(baselines, experiment, method, points))
+        benign = rows[rows["dialect"].eq(experiment.corpus.groups[0]) & ~rows["toxic"]]
+        return benign["prediction"].isin(experiment.corpus.scheme.toxic)
+
+    baselines = experiment.runs(Baseline())
+    control, found = flags(Baseline()), {name: flags(each) for name, each in methods.items()}
+    table = pd.DataFrame(
+        [((control > each).sum(), (control < each).sum()) for each in found.values()],
+        index=list(found),
+        columns=["spared", "added"],
+    )
+    chance = binom.cdf(table["added"], table["spared"] + table["added"], 0.5)
+    return table.assign(clear=chance * len(methods) < 0.05)
 
 
 def direction(change: pd.Series) -> str:

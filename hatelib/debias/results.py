@@ -56,6 +56,10 @@ class Results:
         table = pd.concat(tables, ignore_index=True).assign(corpus=self.corpus.name)
         return table[["corpus", *KEYS, "fold", "group", "metric", "value", "low", "high", "n"]]
 
+    def scores(self, **which: str) -> pd.DataFrame:
+        """One model's metrics, pooled over folds."""
+        return self._metrics(self.rows(**which))
+
     def _metrics(self, rows: pd.DataFrame) -> pd.DataFrame:
         table = group_metrics(rows["label"], rows["prediction"], **self._options(rows))
         first, second = self.corpus.groups
@@ -108,21 +112,24 @@ class Results:
             tables.append(change.assign(**which))
         return pd.concat(tables, ignore_index=True)
 
-    def against_threshold(self, **which: str) -> pd.DataFrame:
+    def against_threshold(self, *, by_group: bool = False, **which: str) -> pd.DataFrame:
         """A model's metrics minus those of its baseline with the threshold moved to equal recall.
 
         The threshold is matched on each fold's test rows. It is a yardstick, not a usable model.
+        Leniency to one group beats a single threshold, so `by_group` matches each group's recall.
         """
         new, old = self.rows(**which), self.rows(**{**which, "method": "baseline"})
         scheme = self._options(new)["scheme"]
-        caught = new["prediction"].isin(scheme.toxic)[new["toxic"]].groupby(new["fold"]).mean()
+        cell = new.groupby(["fold", *["dialect"] * by_group], dropna=False).ngroup()
+        caught = new["prediction"].isin(scheme.toxic)[new["toxic"]].groupby(cell).mean()
         thresholds = {
-            fold: threshold_for(rows["toxic_score"].to_numpy(), caught[fold])
-            for fold, rows in old[old["toxic"]].groupby("fold")
+            key: threshold_for(scores.to_numpy(), caught[key])
+            for key, scores in old["toxic_score"][old["toxic"]].groupby(cell)
         }
-        control = (
-            old["toxic_score"].ge(old["fold"].map(thresholds)).map({False: "benign", True: "toxic"})
-        )
+        # A cell with no toxic text has no recall to match, and keeps the baseline's decision.
+        flagged = old["toxic_score"].ge(cell.map(thresholds))
+        flagged = flagged.where(cell.isin(thresholds), old["prediction"].isin(scheme.toxic))
+        control = flagged.map({False: "benign", True: "toxic"})
         terms = [(1, scheme.to_binary(new["prediction"])), (-1, control)]
         options = {**self._options(new), "scheme": BINARY}
         return contrast(scheme.to_binary(new["label"]), terms, **options).assign(**which)

@@ -1,5 +1,7 @@
 """The device that training runs on."""
 
+import errno
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +53,8 @@ def enough_memory(batch_size: int) -> Iterator[None]:
         yield
     except Exception as error:
         exhausted = type(error).__name__ == "ResourceExhaustedError"
+        if os.strerror(errno.ENOSPC) in str(error):  # TensorFlow calls a full disk exhausted too.
+            raise
         if not (exhausted or isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)):
             raise
         raise HatelibError(

@@ -1,5 +1,6 @@
 """Executing one notebook through papermill, in a kernel of its own. Safe to do in threads."""
 
+import errno
 import os
 import sys
 import threading
@@ -129,6 +130,11 @@ class Kernel:
         except papermill.PapermillExecutionError as error:
             if error.ename == "HatelibError":
                 raise HatelibError(f"{source.stem} stopped. {error.evalue}") from None
+            if os.strerror(errno.ENOSPC) in error.evalue:
+                raise HatelibError(
+                    f"{source.stem} stopped. The disk is full ({error.evalue}). Free some space, "
+                    "and run again: finished work is kept."
+                ) from None
             raise HatelibError(
                 f"{source.stem} failed with {error.ename}: {error.evalue}\n"
                 f"The traceback is in {failed}. The notebook itself is unchanged."

@@ -133,6 +133,15 @@ def _reached(function: FunctionType) -> dict[str, Any]:
     return reached
 
 
+def _check_imported(module: str) -> None:
+    """Refuse a user's module whose file has changed since we met it, unless it was reloaded."""
+    spec = getattr(sys.modules.get(module), "__spec__", None)
+    if spec and spec.origin and os.path.isfile(spec.origin):
+        now = sha256(Path(spec.origin))
+        if vars(spec).setdefault("hatelib_sha256", now) != now:
+            raise package.edited(Path(spec.origin))
+
+
 def _members(holder: Any) -> dict[str, Any]:
     return {name: each for name, each in sorted(vars(holder).items()) if name not in _BOOKKEEPING}
 
@@ -204,6 +213,7 @@ class _Hasher(pickle.Pickler):
             self._modules.add(module)
         if (ours or is_library(module)) and (named or isinstance(thing, FunctionType)):
             return self._name(thing, module), None if named else self._enclosed(thing)
+        _check_imported(module)
         if isinstance(thing, FunctionType):
             return thing.__code__, self._enclosed(thing), _reached(thing), _members(thing)
         return thing.__name__, getattr(thing, "__bases__", ()), type(thing), _members(thing)
@@ -257,6 +267,8 @@ def identify(*things: Any) -> Identity:
             for name in waiting:
                 namespace = _namespace(vars(sys.modules[name]), name)
                 namespaces[name] = _NamespaceHasher(met).digest(namespace)
+    except HatelibError:
+        raise
     except Exception as error:  # An object's own pickling code may raise anything.
         raise Unidentifiable(str(error)) from None
     return Identity(own, fingerprint(package.source_digests(namespaces), namespaces))

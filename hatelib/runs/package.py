@@ -61,6 +61,14 @@ def _parse(source: bytes) -> tuple[str, frozenset[str]]:
     return digest, frozenset(filter(is_ours, imports))
 
 
+def edited(path: Path) -> HatelibError:
+    """The error for a module that is no longer the code that is running."""
+    return HatelibError(
+        f"{path} was edited after Python imported it, so the edit would not take effect. Restart "
+        "the kernel, or run the command again."
+    )
+
+
 def source_digests(modules: Iterable[str]) -> dict[str, str]:
     """The digest of each of these modules that moves results, and of all that they import."""
     digests, waiting = {}, list(modules)
@@ -70,9 +78,5 @@ def source_digests(modules: Iterable[str]) -> dict[str, str]:
         digests[name], imports = _parse(_AS_IMPORTED[name])
         waiting.extend(imports)
         if _PATHS[name].read_bytes() != _AS_IMPORTED[name]:
-            raise HatelibError(
-                f"{_PATHS[name].relative_to(FOLDER.parent)} was edited after Python imported "
-                "hatelib, so the edit would not take effect. Restart the kernel, or run the "
-                "command again."
-            )
+            raise edited(_PATHS[name])
     return digests

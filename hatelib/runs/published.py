@@ -20,6 +20,8 @@ from hatelib.runs.work import Work
 PUBLISHED_FORMAT = 1
 MODE = "HATELIB_PUBLISHED"
 MODES = ("spare", "prefer", "ignore", "refresh")
+# Other kinds are small and stay exact: a minimal pair can differ by less than a step.
+_BULKY = ("dialect", "culture")
 _PROBABILITIES = ("scores", "adversary", "probe")
 _STEP, _SMALLEST = 1 / 32, 1e-7
 
@@ -58,8 +60,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
         return None
     about = json.loads(str(arrays.pop("about")))
     return about, {
-        name: unpack(each) if name.endswith(_PROBABILITIES) else each
-        for name, each in arrays.items()
+        name: unpack(each) if each.dtype == "<i2" else each for name, each in arrays.items()
     }
 
 
@@ -118,7 +119,7 @@ class Published:
         path, machine = self._path(work), str(arrays.pop("hardware"))
         about = {"run": work.title, "code": work.code, "hardware": machine}
         packed = {
-            name: pack(each) if name.endswith(_PROBABILITIES) else each
+            name: pack(each) if work.kind in _BULKY and name.endswith(_PROBABILITIES) else each
             for name, each in arrays.items()
         }
         # A run that has not changed keeps its bytes, so that git stores it once.

@@ -1,6 +1,7 @@
 """Verdicts on a paper's claims, each from an effect and its interval."""
 
 import pandas as pd
+from scipy.special import ndtri
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be told from this data"
 UNTESTED = "not tested"
@@ -14,6 +15,21 @@ def above_zero(effect: pd.Series, *, sign: int = 1, negligible: float = 0.01) ->
     """
     low, high = sorted((sign * effect["low"], sign * effect["high"]))
     return HOLDS if low > 0 else FAILS if high < negligible else UNCLEAR
+
+
+def an_effect(effect: pd.Series, *, sign: int, margin: float) -> str:
+    """Like `above_zero`, but an effect whose estimate is under `margin` does not count as one."""
+    if min(sign * effect["low"], sign * effect["high"]) > 0 and sign * effect["value"] >= margin:
+        return HOLDS
+    return FAILS if max(sign * effect["low"], sign * effect["high"]) < margin else UNCLEAR
+
+
+def corrected(effect: pd.Series, claims: int) -> pd.Series:
+    """A 95% interval widened so that all of this many hold together 95% of the time.
+
+    It is Bonferroni's correction, taking the estimate to be about normal.
+    """
+    return effect["value"] + (effect - effect["value"]) * ndtri(0.025 / claims) / ndtri(0.025)
 
 
 def near_zero(effect: pd.Series, *, margin: float = 0.03) -> str:
