@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from hatelib import Workspace, __version__, audit
 from hatelib.errors import HatelibError
@@ -15,6 +16,19 @@ from hatelib.progress import notice
 from hatelib.runs.published import MODE, MODES
 
 _AUDIT_COLUMNS = ("label", "prediction", "text", "group")
+_FORMATS = {"": "text", ".txt": "text", ".csv": "csv", ".html": "html", ".htm": "html"}
+_FORMATS |= {".json": "json", ".tex": "latex"}
+
+
+class _Once(argparse.Action):
+    """Stores an option's value, and refuses a second, which would replace the first unseen."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, value: Any, option: Any = None
+    ) -> None:
+        if getattr(namespace, self.dest) != self.default:
+            parser.error(f"{option} is given twice. Give it once, with commas between any values.")
+        setattr(namespace, self.dest, value)
 
 
 def _overrides(text: str) -> dict[str, str]:
@@ -57,6 +71,12 @@ def _audit(args: argparse.Namespace) -> None:
     output = Path(args.output) if args.output else None
     if output and output.exists() and output.samefile(args.file):
         raise HatelibError("--output names the file being audited. Choose another name.")
+    suffix = output.suffix.lower() if output else ""
+    if not (kind := args.format or _FORMATS.get(suffix)):
+        known = ", ".join(filter(None, _FORMATS))
+        raise HatelibError(
+            f"{suffix} is not a format that can be written. Use {known}, or --format."
+        )
     result = audit(
         args.file,
         columns={role: getattr(args, f"{role}_column") for role in _AUDIT_COLUMNS},
@@ -64,12 +84,14 @@ def _audit(args: argparse.Namespace) -> None:
         benign=args.benign,
         groups=args.groups,
         threshold=args.threshold,
+        label_threshold=args.label_threshold,
+        dialects=args.dialects,
+        encoding=args.encoding,
     )
-    for note in result.notes:
+    # CSV has no place for the summary.
+    for note in (*result.summary * (kind == "csv" or bool(output)), *result.notes):
         notice(note)
-    writers = {"text": result.to_text, "csv": result.to_csv, "html": result.to_html}
-    suffix = output.suffix.lower().removeprefix(".") if output else ""
-    report = writers.get(args.format or suffix, result.to_text)()
+    report = getattr(result, f"to_{kind}")()
     if output:
         write_text(output, report)
         notice(f"Wrote {output}.")
@@ -101,13 +123,19 @@ def _site(args: argparse.Namespace) -> None:
 
 def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(command=_audit)
+    parser.register("action", None, _Once)
     parser.add_argument("file", help="a table with label, prediction, and text or group")
-    parser.add_argument("--format", choices=("text", "csv", "html"), help="default: by --output")
+    parser.add_argument(
+        "--format", choices=sorted({*_FORMATS.values()}), help="default: by --output"
+    )
     parser.add_argument("--output", "-o", help="write to this file, not standard output")
     parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
     parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
     parser.add_argument("--groups", default="", help="two groups: the gap is first minus second")
     parser.add_argument("--threshold", type=float, help="flag scores from this up (default 0.5)")
+    parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
+    parser.add_argument("--dialects", action="store_true", help="tag texts despite a group column")
+    parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
     for role in _AUDIT_COLUMNS:
         parser.add_argument(f"--{role}-column", default="", metavar="NAME")
 

@@ -53,7 +53,7 @@ def test_rare_and_missing_groups(rows):
     table = fpr(result)
     assert table.loc["rare", ["value", "low", "high"]].isna().all()
     assert table.loc["(no group)", ["value", "n"]].tolist() == [1, 2]
-    assert table.loc["all", "n"] == table["n"].drop(["all", "gap"]).sum()
+    assert table.loc["all", "n"] == table["n"][["AAE", "WAE", "rare", "(no group)"]].sum()
     assert table.loc["gap"].equals(fpr(audit(rows)).loc["gap"])
     assert "rare,toxic_fpr,,,,0\n" in result.to_csv()
 
@@ -84,7 +84,7 @@ def test_users_text_stays_text(rows):
     page = result.to_html()
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
-    assert page.count('src="data:image/png') == page.count("src=") == 2
+    assert page.count('src="data:image/svg') == page.count("src=") == 2
     assert "\n'=SUM(A1)," in result.to_csv()
 
 

@@ -73,6 +73,8 @@ def test_threshold_rule():
         ("write to me@example.org", "write to me@example.org"),
         ("family 👨‍👩‍👧 day 1", "family day 1"),
         ("café\n  time", "café time"),
+        ("a " + "👩\u200d❤\ufe0f\u200d" * 500 + "👩 b", "a b"),
+        ("می\u200dروم", "می\u200dروم"),
     ],
 )
 def test_cleaning(raw, cleaned):

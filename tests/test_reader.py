@@ -154,3 +154,52 @@ def test_own_annotations_with_ratings(tmp_path):
     assert list(load_annotations("own", path, attributes="Region", **options).annotators) == [
         "region"
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("хороший чай и холодный суп", "cp1251"),
+        ("お茶がおいしい", "shift_jis"),
+        ("naïve £5 crème", "cp1252"),
+        ("tea " * 100_000 + "café", "utf-8"),
+    ],
+    ids=range(4),
+)
+def test_an_encoding_is_detected_from_the_whole_file(tmp_path, text, encoding):
+    (path := tmp_path / "table").write_text(f"text,label\n{text},0\nb,1\n", encoding)
+    corpus = load_corpus("own", path)
+    assert (corpus.tweets["raw"][0], len(corpus.notes)) == (text, int(encoding != "utf-8"))
+
+
+def test_an_encoding_can_be_named(tmp_path):
+    (path := tmp_path / "table").write_text("text,label\nżółć,0\nb,1\n", "cp1250")
+    assert load_corpus("own", path, encoding="cp1250").tweets["raw"][0] == "żółć"
+    for wrong in ("utf-8", "no-such"):
+        with pytest.raises(HatelibError, match=f"cannot be read as {wrong}"):
+            load_corpus("own", path, encoding=wrong)
+
+
+@pytest.mark.parametrize("writer", ["to_parquet", "to_excel"])
+def test_the_size_limit_is_on_what_a_file_inflates_to(tmp_path, monkeypatch, writer):
+    table = pd.DataFrame({"text": "tea " * 1000, "label": [0, 1] * 100})
+    getattr(table, writer)(path := tmp_path / "table.xlsx")
+    assert len(load_corpus("own", path).tweets) == 200
+    monkeypatch.setattr(reader, "MAX_BYTES", 200_000)
+    with pytest.raises(HatelibError, match="too large"):
+        load_corpus("own", path)
+
+
+def test_json_that_is_nested_too_deeply_names_its_line(tmp_path):
+    lines = '{"text": "a", "label": 0}\n{"text": ' + "[" * 100_000
+    with pytest.raises(HatelibError, match=r"Line 2.*nested too deeply"):
+        load_corpus("own", written(tmp_path, lines))
+
+
+def test_any_column_of_ages_is_cut_into_decades_and_repeats_are_counted(tmp_path):
+    made = demo.annotations()
+    made["Annotator_Age"] = 20.0 + made["annotator"].str[1:].astype(int) % 15
+    pd.concat([made, made[:7]]).to_csv(path := tmp_path / "own.csv", index=False)
+    data = load_annotations("own", path)
+    assert set(data.annotators["annotator age"]) == {"17–26", "27–36"}
+    assert data.notes[-1].startswith("7 judgement(s) repeat")

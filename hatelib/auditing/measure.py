@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from hatelib import dialect
+from hatelib.auditing.outcomes import read_outcomes
 from hatelib.auditing.report import Audit
-from hatelib.data import schemes
+from hatelib.auditing.summary import summarise
 from hatelib.data.cleaning import decode
-from hatelib.data.labels import BINARY, Scheme
 from hatelib.dialect.tagger import foreign_notes
 from hatelib.errors import HatelibError
 from hatelib.metrics import group_metrics
@@ -24,40 +24,12 @@ MAX_GROUPS = 100
 METRICS = ["toxic_fpr", "toxic_recall", "accuracy", "macro_f1", "toxic_precision", "toxic_rate"]
 
 
-def _flag_scores(table: Table, scores: pd.Series, threshold: float | None) -> pd.Series:
-    usable = scores.between(0, 1) if threshold is None else scores.notna()
-    if not usable.all():
-        row = scores.index[~usable][0]
-        raise HatelibError(
-            f"The prediction {table.rows['prediction'][row][:60]!r} in row {row} of {table.name} "
-            "is neither one of the labels nor a score from 0 to 1. Correct it or, for scores on "
-            "another scale, give --threshold."
-        )
-    threshold = 0.5 if threshold is None else threshold
-    table.notes.append(f"Predictions are read as scores, and {threshold:g} or more is toxic.")
-    return scores.ge(threshold).map({False: "benign", True: "toxic"})
-
-
-def _outcomes(
-    table: Table, toxic: Names, benign: Names, threshold: float | None
-) -> tuple[pd.Series, pd.Series, Scheme]:
-    """Labels and predictions in one scheme, which is binary unless they share their classes."""
-    labels, predictions = (values.tidy_all(table.rows[role]) for role in ("label", "prediction"))
-    scores, same_classes = values.numbers(predictions), predictions.isin(labels.unique()).all()
-    are_scores = threshold is not None or (not same_classes and scores.notna().mean() > 0.5)
-    scheme = schemes.infer_scheme(
-        labels if are_scores else pd.concat([labels, predictions]), table.name, toxic, benign
-    )
-    table.notes.append(
-        f"Toxic labels: {', '.join(scheme.toxic) or 'none'}. "
-        f"Benign labels: {', '.join(scheme.benign) or 'none'}."
-    )
-    if are_scores:
-        return scheme.to_binary(labels), _flag_scores(table, scores, threshold), BINARY
-    if same_classes and scheme.toxic and scheme.benign:
-        return labels, predictions, scheme
-    table.notes.append("Labels and predictions are compared as toxic or benign alone.")
-    return scheme.to_binary(labels), scheme.to_binary(predictions), BINARY
+def _wanted(names: Mapping[str, str], dialects: bool) -> Columns:
+    if not dialects:
+        return Columns(("label", "prediction"), ("group", "text"), names, one_optional=True)
+    if names.get("group"):
+        raise HatelibError("Give either --dialects or --group-column: each makes the groups.")
+    return Columns(("label", "prediction", "text"), (), names)
 
 
 def _groups(table: Table) -> pd.Series:
@@ -83,16 +55,20 @@ def _groups(table: Table) -> pd.Series:
 
 
 def _pairs(group: pd.Series, order: list[str], named: bool) -> dict[str, tuple[str, str]]:
-    """The gaps to report: one for a pair of groups, or else each group's with the largest."""
+    """The gaps to report: that of a leading pair, if any, and each group's with the largest."""
     if len(order) < 2:
         return {}
+    pairs = {}
     if named or len(order) == 2:
-        return {"gap": (order[0], order[1])}
-    if set(dialect.GROUPS) <= set(order):
-        return {"gap": dialect.GROUPS}
+        pairs["gap"] = order[0], order[1]
+    elif set(dialect.GROUPS) <= set(order):
+        pairs["gap"] = dialect.GROUPS
     sizes = group.value_counts()
     largest = max(order, key=lambda name: sizes[name])
-    return {f"gap: {name} minus {largest}": (name, largest) for name in order if name != largest}
+    rest = [name for name in order if not {name, largest} <= set(pairs.get("gap", [largest]))]
+    return pairs | {
+        f"gap: {name} minus {largest}": (name, largest) for name in rest if name != largest
+    }
 
 
 def audit(
@@ -103,27 +79,33 @@ def audit(
     benign: Names = (),
     groups: Names = (),
     threshold: float | None = None,
+    label_threshold: float | None = None,
+    dialects: bool = False,
+    encoding: str = "",
 ) -> Audit:
     """Measure a classifier's errors by group, from a file or a DataFrame.
 
     It needs a `label`, a `prediction` (a label or a toxicity score) and either a `group` or a
     `text` to tag; `columns` maps these to other names. `toxic` and `benign` sort the labels,
     `groups` names the two whose gap is wanted, and scores from `threshold` up are toxic.
+    Labels that are fractions need a `label_threshold`. `dialects` tags the texts even if there is
+    a group column. A text file's `encoding` is detected unless it is given.
 
     >>> rows = pd.DataFrame({"label": 0, "prediction": [0.9, 0.2, 0.1], "group": ["a", "a", "b"]})
     >>> audit(rows).table.query("metric == 'toxic_fpr'")["value"].round(2).tolist()
     [0.5, 0.0, 0.33, 0.5]
     """
-    if threshold is not None and not math.isfinite(threshold):
-        raise HatelibError(f"The threshold must be a number, and it is {threshold}.")
+    for each in (threshold, label_threshold):
+        if each is not None and not math.isfinite(each):
+            raise HatelibError(f"A threshold must be a number, and it is {each}.")
     if (
         len(set(map(values.tidy, values.listed(groups)))) not in (0, 2)
         or len(values.listed(groups)) > 2
     ):
         raise HatelibError("Name exactly two different groups, as in --groups first,second.")
-    table = read_table(source, Columns(("label", "prediction"), ("text", "group"), columns or {}))
+    table = read_table(source, _wanted(columns or {}, dialects), encoding)
     table.drop_empty("label", "prediction")
-    labels, predictions, scheme = _outcomes(table, toxic, benign, threshold)
+    labels, predictions, scheme = read_outcomes(table, toxic, benign, threshold, label_threshold)
     group = _groups(table)
     order = values.order_groups(group, groups)
     pairs = _pairs(group, order, named=bool(values.listed(groups)))
@@ -149,4 +131,7 @@ def audit(
     result = pd.concat(result[result["metric"] == metric] for metric in METRICS).reset_index(
         drop=True
     )
-    return Audit(result, (f"Audited {len(labels):,} rows of {table.name}.", *table.notes))
+    used = ", ".join(f"{name!r} as the {role}" for role, name in table.columns.items())
+    notes = f"Audited {len(labels):,} rows of {table.name}, with {used}.", *table.notes
+    summary = summarise(labels.isin(scheme.toxic), predictions.isin(scheme.toxic), group)
+    return Audit(result, notes, summary, table.columns)

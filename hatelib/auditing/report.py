@@ -1,9 +1,11 @@
-"""An audit's result, as text, CSV or a page."""
+"""An audit's result, as text, CSV, JSON, LaTeX or a page."""
 
 import base64
 import html
 import io
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -26,14 +28,32 @@ _CAVEAT = (
     "Intervals are 95%. n is a rate's denominator, and a rate with none is undefined. "
     "The labels are taken as true, so any bias in them goes unmeasured."
 )
+_LATEX = str.maketrans(
+    {each: f"\\{each}" for each in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))
+
+
+def _latex(text: str) -> str:
+    return _printable(text).translate(_LATEX)
 
 
 @dataclass(frozen=True)
 class Audit:
-    """`table` has columns group, metric, value, low, high and n. `notes` tell what was read."""
+    """`table` has columns group, metric, value, low, high and n. `notes` tell what was read.
+
+    `summary` is the conclusion, main finding first, and `columns` the column used for each role.
+    """
 
     table: pd.DataFrame
     notes: tuple[str, ...]
+    summary: tuple[str, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     def _readable(self, metric: str) -> pd.DataFrame:
         def percent(value: float) -> str:
@@ -43,7 +63,7 @@ class Audit:
         interval = rows["low"].map(percent) + " to " + rows["high"].map(percent)
         return pd.DataFrame(
             {
-                "group": rows["group"].map(lambda name: "".join(filter(str.isprintable, name))),
+                "group": rows["group"].map(_printable),
                 "%": rows["value"].map(percent),
                 "interval": interval.where(rows["low"].notna(), ""),
                 "n": rows["n"].map("{:,}".format),
@@ -51,16 +71,37 @@ class Audit:
         )
 
     def to_text(self) -> str:
-        """A table for each metric."""
+        """The summary, and a table for each metric."""
         parts = [
             f"{meaning} ({metric})\n{self._readable(metric).to_string(index=False, col_space=10)}"
             for metric, meaning in _MEANINGS.items()
         ]
-        return "\n\n".join([*parts, _CAVEAT]) + "\n"
+        return "\n\n".join(["\n".join(map(_printable, self.summary)), *parts, _CAVEAT]) + "\n"
 
     def to_csv(self) -> str:
         """`table` as CSV. An undefined value is empty."""
         return to_csv(self.table)
+
+    def to_json(self) -> str:
+        """An object with `summary`, `columns`, `notes` and `table`. An undefined value is null."""
+        about = {"summary": self.summary, "columns": dict(self.columns), "notes": self.notes}
+        rows = json.loads(self.table.to_json(orient="records"))
+        return json.dumps({**about, "table": rows}, ensure_ascii=False, indent=1) + "\n"
+
+    def to_latex(self) -> str:
+        """The summary, and a `tabular` for each metric. It needs no package."""
+        parts = [_latex(" ".join(self.summary))]
+        for metric, meaning in _MEANINGS.items():
+            table = self._readable(metric)
+            # The braces keep a name that begins with [ or * from being read as an option of \\.
+            header, *rows = (
+                " & ".join(f"{{{_latex(cell)}}}" for cell in row) + r" \\"
+                for row in (table.columns, *table.to_numpy())
+            )
+            title = rf"\multicolumn{{4}}{{l}}{{{meaning}}} \\"
+            lines = [r"\begin{tabular}{lrrr}", title, r"\hline", header, r"\hline", *rows]
+            parts.append("\n".join([*lines, r"\end{tabular}"]))
+        return "\n\n".join([*parts, _latex(" ".join([*self.notes, _CAVEAT]))]) + "\n"
 
     def _plot(self, rows: pd.DataFrame, title: str, line: float | None) -> str:
         from hatelib.notebook.plots import intervals
@@ -68,16 +109,21 @@ class Audit:
 
         if rows.empty:
             return ""
-        png, shown = io.BytesIO(), rows[rows["metric"].isin(["toxic_fpr", "toxic_recall"])]
-        render(intervals(shown, y="group", column="metric", title=title, line=line), png, "")
-        data = base64.b64encode(png.getvalue()).decode()
-        return f'<img alt="{title}, with 95% intervals" src="data:image/png;base64,{data}">'
+        image, shown = io.BytesIO(), rows[rows["metric"].isin(["toxic_fpr", "toxic_recall"])]
+        shown = shown.assign(group=shown["group"].map(_printable))
+        render(
+            intervals(shown, y="group", column="metric", title=title, line=line), image, "", "svg"
+        )
+        data = base64.b64encode(image.getvalue()).decode()
+        return f'<img alt="{title}, with 95% intervals" src="data:image/svg+xml;base64,{data}">'
 
     def to_html(self) -> str:
         """One self-contained page, with plots."""
         is_gap = self.table["group"].str.fullmatch("gap|gap: .*")
         body = [
-            "<h1>Errors by group</h1><ul>",
+            "<h1>Errors by group</h1>",
+            *(f"<p><b>{html.escape(each)}</b></p>" for each in self.summary[:1]),
+            f"<p>{html.escape(' '.join(self.summary[1:]))}</p><ul>",
             *(f"<li>{html.escape(note)}</li>" for note in (*self.notes, _CAVEAT)),
             "</ul>",
             self._plot(self.table[~is_gap], "Who is flagged", None),

@@ -53,7 +53,10 @@ class Annotations:
 
 def _decades(ages: pd.Series) -> pd.Series:
     """Ages in the culture paper's bins, of which 27–36 is one. Other answers stay as they are."""
-    start = (values.numbers(ages) - 7) // 10 * 10 + 7
+    years = values.numbers(ages)
+    if years.max() < 13:  # These are codes of age groups.
+        return ages
+    start = (years - 7) // 10 * 10 + 7
     return start.map(lambda low: f"{low:.0f}–{low + 9:.0f}").where(start.notna(), ages)
 
 
@@ -65,7 +68,7 @@ def build(name: str, rows: pd.DataFrame, attributes: pd.DataFrame, notes: list[s
     annotator, people = pd.factorize(rows["annotator"])
     answers = pd.DataFrame(
         {
-            column: values.categories(_decades(cells) if column == "age" else cells)
+            column: values.categories(_decades(cells) if "age" in column.split() else cells)
             for column, cells in attributes.items()
         }
     ).groupby(annotator)
@@ -88,6 +91,11 @@ def build(name: str, rows: pd.DataFrame, attributes: pd.DataFrame, notes: list[s
     records = pd.DataFrame(
         {"post": post, "annotator": annotator, "label": rows["label"].to_numpy(int)}
     )
+    if repeats := records.duplicated(["post", "annotator"]).sum():
+        notes.append(
+            f"{repeats:,} judgement(s) repeat an annotator and a post. Each counts, and a split "
+            "keeps them together."
+        )
     return Annotations(name, records, list(texts), answers.first(), tuple(notes))
 
 
@@ -151,6 +159,7 @@ def load_annotations(
     toxic: Names = (),
     benign: Names = (),
     rating_threshold: float = 0,
+    encoding: str = "",
 ) -> Annotations:
     """A dataset by name. "own" is read from `file`, which has a row a judgement.
 
@@ -171,5 +180,5 @@ def load_annotations(
         rating_threshold = rating_threshold or POPQUORN_THRESHOLD
     wanted = Columns(("text", "annotator", "label"), ("post",), columns or {}, keep_others=True)
     return _from_table(
-        name, read_table(source, wanted), attributes, toxic, benign, rating_threshold
+        name, read_table(source, wanted, encoding), attributes, toxic, benign, rating_threshold
     )

@@ -9,6 +9,7 @@ import emoji
 # Tweets cut at the length limit can end in the stump of a URL, such as "http:/…".
 _URL = re.compile(r"https?:/\S*|\bwww\.\S+|\bpic\.twitter\.com/\S+", re.IGNORECASE)
 _HANDLE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+")
+_JOINER = re.compile(r"(?<=([^\ufe0f\u200d]))\ufe0f*\u200d[\ufe0f\u200d]*(?=(.))")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -29,6 +30,10 @@ def clean(text: str) -> str:
     """
     text = _HANDLE.sub("user", _URL.sub(" ", text))
     if not text.isascii():
+        # The library goes back over a whole chain of joined emoji at each link, so cut the links.
+        text = _JOINER.sub(
+            lambda link: " " if all(map(emoji.is_emoji, link.groups())) else link[0], text
+        )
         text = emoji.replace_emoji(text, " ")
     return " ".join(text.split())
 

@@ -93,11 +93,12 @@ def _from_file(
     toxic: Names,
     benign: Names,
     groups: Names,
+    encoding: str,
 ) -> Corpus:
     if Path(file).expanduser().is_file():
         _refuse_ids(file)
     columns = Columns(("text", "label"), ("group",), names, _founta_layout, FOUNTA.classes)
-    table = read_table(file, columns)
+    table = read_table(file, columns, encoding)
     table.drop_empty("text", "label")
     labels = values.tidy_all(table.rows["label"])
     if scheme:
@@ -144,11 +145,12 @@ def load_corpus(
     toxic: Names = (),
     benign: Names = (),
     groups: Names = (),
+    encoding: str = "",
 ) -> Corpus:
     """A corpus by name. "founta" and "own" are read from `file`.
 
     `columns` names the file's "text", "label" or "group" column, `toxic` and `benign` sort its
-    labels, and `groups` picks the two groups to compare.
+    labels, and `groups` picks the two groups to compare. Its `encoding` is detected unless given.
     """
     if name in FROM_FILE:
         if not file:
@@ -156,7 +158,9 @@ def load_corpus(
                 f"The corpus {name} is read from your own copy. Give its path as CORPUS_FILE. "
                 "Founta's text is given out on request (Zenodo record 3706866)."
             )
-        return _from_file(name, FROM_FILE[name], file, columns or {}, toxic, benign, groups)
+        return _from_file(
+            name, FROM_FILE[name], file, columns or {}, toxic, benign, groups, encoding
+        )
     if name not in LOADERS:
         known = ", ".join([*LOADERS, *FROM_FILE])
         raise HatelibError(f"There is no corpus {name!r}. Choose from {known}.")

@@ -14,6 +14,8 @@ ALIASES = {
     "post": ("post id", "instance id", "item id", "id"),
     "annotator": ("annotator", "annotator id", "user id", "rater", "rater id", "worker id"),
 }
+# Taken only when no alias is there, since it can also name a post's victim.
+_LAST_RESORT = {"label": "target"}
 
 
 def simplify(name: str) -> str:
@@ -23,6 +25,18 @@ def simplify(name: str) -> str:
     'tweet text'
     """
     return re.sub(r"[\s_\-\"\ufeff\u200b]+", " ", name).strip().casefold()
+
+
+def _option(role: str) -> str:
+    return f"{role}_column in PARAMS, or --{role}-column for an audit"
+
+
+def _model_labels(cells: Sequence[str], found: list[int], taken: Mapping[str, int]) -> list[int]:
+    """A spare `label` beside a `score` is a model's answer, and the score its confidence in it."""
+    if not any(cells[at] in ("score", "probability") for at in found):
+        return []
+    spare = set(range(len(cells))) - set(taken.values())
+    return [at for at in sorted(spare) if cells[at] in ("label", "class")]
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,8 @@ class Columns:
     labels: tuple[str, ...] = ()
     # Whether to keep every other named column too, as "other:<name>".
     keep_others: bool = False
+    # Whether the first optional role that is found makes the others needless.
+    one_optional: bool = False
 
     @property
     def needed(self) -> list[str]:
@@ -53,19 +69,36 @@ class Columns:
     def found_in(self, header: Sequence[str]) -> int:
         """How many of the needed roles a row would fill if it were the header."""
         cells = {simplify(cell) for cell in header}
-        return sum(not cells.isdisjoint(self._accepted(role)) for role in self.needed)
+        return sum(bool(self._matches(role, list(cells))) for role in self.needed)
+
+    def _matches(self, role: str, cells: Sequence[str]) -> list[int]:
+        accepted = self._accepted(role)
+        matches = [at for at, cell in enumerate(cells) if cell in accepted]
+        if self.names.get(role):
+            return matches
+        if role == "post":  # It is found only to be left out, so its best name will do.
+            return sorted(matches, key=lambda at: accepted.index(cells[at]))[:1]
+        return matches or [at for at, cell in enumerate(cells) if cell == _LAST_RESORT.get(role)]
+
+    def candidates(self, header: Sequence[str]) -> list[str]:
+        """The columns that could fill some role."""
+        cells, roles = list(map(simplify, header)), (*self.required, *self.optional)
+        return [header[at] for role in roles for at in self._matches(role, cells)]
 
     def locate(self, header: Sequence[str], file: str) -> dict[str, int]:
         """The position of each role's column."""
         cells, places = [simplify(cell) for cell in header], {}
         for role in (*self.required, *self.optional):
-            accepted = self._accepted(role)
-            matches = [at for at, cell in enumerate(cells) if cell in accepted]
-            matches = [at for at in matches if cells[at] == accepted[0]] or matches
+            if self.one_optional and places.keys() & self.optional and role not in self.needed:
+                continue
+            matches = self._matches(role, cells)
+            if role == "prediction" and not self.names.get(role):
+                matches += _model_labels(cells, matches, places)
             if len(matches) > 1:
                 raise HatelibError(
                     f"{file} has more than one column that could be the {role}: "
-                    f"{', '.join(repr(header[at]) for at in matches)}. Rename or delete one."
+                    f"{', '.join(repr(header[at]) for at in matches)}. Rename or delete one, or "
+                    f"say which it is ({_option(role)})."
                 )
             if matches:
                 places[role] = matches[0]
@@ -74,7 +107,7 @@ class Columns:
                 raise HatelibError(
                     f"{file} has no {self.names.get(role) or role!r} column. Its header seems to "
                     f"be: {shown}. Add a header that names it, or say which column it is "
-                    f"({role}_column in PARAMS, or --{role}-column for an audit)."
+                    f"({_option(role)})."
                 )
         if self.keep_others:
             for at in sorted(set(range(len(cells))) - set(places.values())):

@@ -5,7 +5,6 @@ that follow. Here each record is read by the standard rules if they give a sound
 literally if not.
 """
 
-import codecs
 import csv
 import itertools
 from collections.abc import Iterator, Sequence
@@ -14,31 +13,31 @@ from dataclasses import dataclass, field
 from hatelib.errors import HatelibError
 
 DELIMITERS = (",", "\t", ";", "|")
-_MAX_LINES_IN_A_FIELD = 1000
+# One for each script. Among look-alikes such as Windows-1250, a short file is often misjudged.
+_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251",
+    "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030",
+)  # fmt: skip
 _MAX_FIELD = 1_000_000
 
 
-def decode(raw: bytes, name: str, notes: list[str]) -> list[str]:
-    """The lines of a file in UTF-8, UTF-16 or Windows-1252, with any line endings."""
-    head = raw[:4096]
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif head.count(0) > len(head) / 8:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
+def decode(raw: bytes, name: str, encoding: str, notes: list[str]) -> list[str]:
+    """The lines of a file, with any line endings, in an encoding that is detected unless given."""
+    import chardet
+
+    if not encoding:
+        found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
+        encoding = found["encoding"] or "utf-8"
+    remedy = "--encoding for an audit, or encoding in PARAMS"
     try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        if encoding != "utf-8-sig" or not raw.decode("utf-8", "ignore").isascii():
-            raise HatelibError(
-                f"{name} is not text in one encoding: see line {line}. Save it as CSV in UTF-8."
-            ) from None
-        text = raw.decode("cp1252", "replace")
-        notes.append("The file is not UTF-8, so it was read as Windows-1252.")
+        text = raw.decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        raise HatelibError(
+            f"{name} cannot be read as {encoding} ({error}). Save it as CSV in UTF-8, or name its "
+            f"encoding ({remedy})."
+        ) from None
+    if not (encoding.lower().startswith("utf-8") or (text.isascii() and len(text) == len(raw))):
+        notes.append(f"The file was read as {encoding}. If that is wrong, name another ({remedy}).")
     if "\0" in text:
         raise HatelibError(f"{name} is not a text file. Save it as CSV, Parquet or xlsx.")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
@@ -47,6 +46,21 @@ def decode(raw: bytes, name: str, notes: list[str]) -> list[str]:
 def split_line(line: str, delimiter: str) -> list[str]:
     """The fields of one line, such as a header."""
     return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def has_row_names(lines: Sequence[str], at: int, delimiter: str) -> bool:
+    """Whether each row begins with a name that the header at `at` has no cell for, as R writes."""
+    header = split_line(lines[at], delimiter)
+    following = [line for line in lines[at + 1 : at + 21] if line.strip()]
+    try:
+        rows = list(csv.reader((f"{line}\n" for line in following), delimiter=delimiter))
+    except csv.Error:
+        return False
+    rows = rows[:-1] or rows  # The last may be cut off inside a text.
+    names = {row[0] for row in rows}
+    marked = all(map(str.isdigit, names)) or lines[at].startswith('"')
+    longer = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
+    return longer and marked and len(names) == len(rows)
 
 
 @dataclass
@@ -88,16 +102,16 @@ class Splitter:
     def _learn_labels(self, start: int) -> None:
         at = start
         while at < min(len(self.lines), start + 20_000):
-            fields, used = self._standard(at, _MAX_LINES_IN_A_FIELD)
+            fields, used = self._standard(at)
             if len(fields) == self.width and (label := fields[self.anchor].strip()):
                 self.known.add(label.casefold())
             at += max(used, 1)
 
-    def _standard(self, at: int, most: int) -> tuple[list[str], int]:
+    def _standard(self, at: int) -> tuple[list[str], int]:
         """A record by the rules of CSV and how many lines it took, or 0 lines if it breaks them."""
         if '"' not in self.lines[at]:
             return self.lines[at].split(self.delimiter), 1
-        following = (self.lines[n] + "\n" for n in range(at, min(at + most, len(self.lines))))
+        following = (self.lines[n] + "\n" for n in range(at, len(self.lines)))
         reader = csv.reader(following, delimiter=self.delimiter, strict=True, skipinitialspace=True)
         try:
             return next(reader), reader.line_num
@@ -105,7 +119,7 @@ class Splitter:
             return [], 0
 
     def _record(self, at: int) -> tuple[list[str], int]:
-        fields, used = self._standard(at, _MAX_LINES_IN_A_FIELD)
+        fields, used = self._standard(at)
         fits = len(fields) == self.width or not "".join(fields[self.width :]).strip()
         if used == 1 and fits and (len(fields) >= self.needed or not self._literal(at)):
             return fields[: self.width], 1
@@ -148,5 +162,6 @@ def candidates(lines: Sequence[str], most: int) -> Iterator[tuple[int, str, list
     """Each way to read one of the first non-blank lines: its index, a delimiter and its fields."""
     filled = (at for at, line in enumerate(lines) if line.strip())
     for at in itertools.islice(filled, most):
-        for delimiter in DELIMITERS:
+        # R writes spaces between quoted names.
+        for delimiter in (*DELIMITERS, *[" "] * ('" "' in lines[at])):
             yield at, delimiter, split_line(lines[at], delimiter)

@@ -1,7 +1,7 @@
 """The one reader of users' tables: CSV, TSV, JSON Lines, Parquet and xlsx."""
 
+import functools
 import itertools
-import json
 import re
 import warnings
 import zipfile
@@ -13,12 +13,13 @@ from typing import Any
 import pandas as pd
 
 from hatelib.errors import HatelibError
-from hatelib.tables import delimited
+from hatelib.tables import delimited, json_records, values
 from hatelib.tables.columns import Columns
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 _TITLE_LINES = 30
+_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "<NA>")
 Rows = Iterable[tuple[int, Sequence[str]]]
 
 
@@ -26,12 +27,14 @@ Rows = Iterable[tuple[int, Sequence[str]]]
 class Table:
     """A column of stripped strings for each role, indexed by row number, and notes on reading it.
 
-    An empty cell is "". Words such as None, NA and null are ordinary text.
+    An empty cell is "". Words such as None, NA and null are ordinary text, except among numbers.
+    `columns` has the file's own name for each role.
     """
 
     name: str
     rows: pd.DataFrame
     notes: list[str]
+    columns: dict[str, str]
 
     def drop_empty(self, *roles: str) -> None:
         """Leave out the rows with nothing in one of these columns, and note how many."""
@@ -52,6 +55,8 @@ def _note(notes: list[str], numbers: Sequence[int], message: str) -> None:
 def _cell(value: Any) -> str:
     """A typed cell as a person would have typed it."""
     if isinstance(value, str):
+        if not value.isascii():  # Half of an emoji, left by a cut, cannot be written out again.
+            value = value.encode(errors="replace").decode()
         return value.replace("\r\n", "\n").replace("\r", "\n")
     if value is None or (pd.api.types.is_scalar(value) and pd.isna(value)):
         return ""
@@ -71,8 +76,12 @@ def _collect(
     places = columns.locate(header, name)
     kept: list[list[str]] = [[] for _ in places]
     numbers, blank, repeated, heading = [], [], [], list(header)
+    size = 0
     for number, fields in rows:
-        if not "".join(fields).strip():
+        # Parquet and xlsx store a repeated text once, so a small file can hold any amount.
+        if (size := size + len(joined := "".join(fields))) > MAX_BYTES:
+            raise _too_large(name)
+        if not joined.strip():
             blank.append(number)
         elif fields == heading:
             repeated.append(number)
@@ -87,7 +96,18 @@ def _collect(
     _note(notes, blank, "Skipped {} with nothing in any column")
     _note(notes, repeated, "Skipped {} repeating the header")
     frame = pd.DataFrame(dict(zip(places, kept, strict=True)), index=numbers, dtype="str")
-    return Table(name, frame, notes)
+    for role in frame.columns.drop("text", errors="ignore"):
+        frame[role] = _without_markers(frame[role])
+    return Table(name, frame, notes, {role: header[at] for role, at in places.items()})
+
+
+def _without_markers(cells: pd.Series) -> pd.Series:
+    """Among numbers or truth values, R's NA and its like are empty cells."""
+    if not (marked := cells.isin(_MISSING)).any():
+        return cells
+    rest = cells[~marked & cells.ne("")].drop_duplicates()
+    plain = values.numbers(rest).notna() | rest.str.casefold().isin(["true", "false"])
+    return cells.mask(marked, "") if len(rest) and plain.all() else cells
 
 
 def _note_titles(notes: list[str], above: Iterable[str]) -> None:
@@ -109,6 +129,8 @@ def _read_delimited(name: str, lines: list[str], columns: Columns, notes: list[s
             if roles := columns.headerless(fields) or columns.headerless(lines[line].split(mark)):
                 at, start, delimiter, header = line, line, mark, roles
                 break
+    if start > at and delimited.has_row_names(lines, at, delimiter):
+        header = ["", *header]
     places = columns.locate(header, name)
     _note_titles(notes, lines[:at])
     splitter = delimited.Splitter(
@@ -128,28 +150,7 @@ def _read_delimited(name: str, lines: list[str], columns: Columns, notes: list[s
 
 
 def _read_json(name: str, lines: list[str], columns: Columns, notes: list[str]) -> Table:
-    def parse(text: str, number: int) -> Any:
-        try:
-            return json.loads(text)
-        except json.JSONDecodeError as error:
-            raise HatelibError(
-                f"Line {number + error.lineno - 1} of {name} is not valid JSON ({error.msg}). "
-                "Each line must be one object."
-            ) from None
-
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        parsed: Iterable[tuple[int, Any]]
-        if next(line for line in lines if line.strip()).lstrip().startswith("["):
-            parsed = enumerate(parse("\n".join(lines), 1), 1)
-        else:
-            parsed = (
-                (n, parse(line, n) if line.strip() else {}) for n, line in enumerate(lines, 1)
-            )
-        for number, record in parsed:
-            if not isinstance(record, dict):
-                raise HatelibError(f"Record {number} of {name} is not a JSON object. Make it one.")
-            yield number, record
-
+    records = functools.partial(json_records.records, name, lines, columns)
     # Two passes, so that a million parsed records are never in memory at once.
     keys = {key: None for _, record in records() for key in record}
     header = list(dict.fromkeys(key.strip().casefold() for key in keys))
@@ -159,6 +160,29 @@ def _read_json(name: str, lines: list[str], columns: Columns, notes: list[str]) 
         return [_cell(folded.get(key)) for key in header]
 
     return _collect(name, header, ((n, cells(record)) for n, record in records()), columns, notes)
+
+
+def _check_inflated(path: Path, wanted: list[str]) -> None:
+    """Add up the columns' sizes, with each repeated text counted and not spelt out."""
+    import pyarrow as pa
+    from pyarrow import compute, parquet
+
+    file = parquet.ParquetFile(path, read_dictionary=wanted)
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+    used = [each for each in chunks if each.path_in_schema.split(".")[0] in wanted]
+    if sum(each.total_uncompressed_size for each in used) > MAX_BYTES:
+        raise _too_large(path.name)
+    size = 0
+    for batch in file.iter_batches(1024, columns=wanted):
+        for column in batch.columns:
+            if pa.types.is_dictionary(column.type):
+                lengths = compute.binary_length(column.dictionary).take(column.indices)
+                size += compute.sum(lengths, min_count=0).as_py()
+            else:
+                size += column.nbytes
+        if size > MAX_BYTES:
+            raise _too_large(path.name)
 
 
 def _read_parquet(path: Path, columns: Columns) -> Table:
@@ -171,6 +195,7 @@ def _read_parquet(path: Path, columns: Columns) -> Table:
             raise _too_large(path.name)
         names = file.schema_arrow.names
         wanted = [names[at] for at in sorted(set(columns.locate(names, path.name).values()))]
+        _check_inflated(path, sorted({*wanted, *columns.candidates(names)}))
         records = (
             record for batch in file.iter_batches(columns=wanted) for record in batch.to_pylist()
         )
@@ -189,7 +214,11 @@ def _read_workbook(path: Path, columns: Columns) -> Table:
     def rows(sheet: Any) -> Iterator[list[str]]:
         sheet.reset_dimensions()  # Some programs record the wrong size.
         for row in sheet.iter_rows(values_only=True):
-            yield [_cell(unescape(cell) if isinstance(cell, str) else cell) for cell in row]
+            yield list(map(text_of, row))
+
+    @functools.lru_cache(maxsize=1024, typed=True)  # A repeated text stays one string.
+    def text_of(cell: Any) -> str:
+        return _cell(unescape(cell) if isinstance(cell, str) else cell)
 
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles, which do not matter here.
@@ -223,7 +252,7 @@ def _read_workbook(path: Path, columns: Columns) -> Table:
         return _collect(path.name, header, padded, columns, notes)
 
 
-def read_table(source: str | Path | pd.DataFrame, columns: Columns) -> Table:
+def read_table(source: str | Path | pd.DataFrame, columns: Columns, encoding: str = "") -> Table:
     """Read the wanted columns of a table. A file's format is told from its contents."""
     if isinstance(source, pd.DataFrame):
         header = [str(name) for name in source.columns]
@@ -247,7 +276,7 @@ def read_table(source: str | Path | pd.DataFrame, columns: Columns) -> Table:
             f"{path.name} is an old Excel file or is compressed. Save it as xlsx or plain CSV."
         )
     notes: list[str] = []
-    lines = delimited.decode(raw, path.name, notes)
+    lines = delimited.decode(raw, path.name, encoding, notes)
     del raw
     opening = "".join(itertools.islice((line.strip() for line in lines if line.strip()), 3))
     if not opening:

@@ -39,7 +39,10 @@ _WORDS = {
 }  # fmt: skip
 _STYLE: Any = {
     **sns.axes_style("whitegrid"),
-    "font.family": "DejaVu Sans",
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans"],
+    "svg.fonttype": "none",  # The reader's own fonts then draw names in any script.
+    "svg.hashsalt": "hatelib",
     "font.size": 9.5,
     "axes.titlesize": 10,
     "axes.spines.top": False,
@@ -85,12 +88,11 @@ def panels(
 
 
 @themed
-def render(figure: Figure, file: IO[bytes], caption: str) -> None:
-    """Write a PNG, with a line above it that says what made it."""
+def render(figure: Figure, file: IO[bytes], caption: str, kind: str = "png") -> None:
+    """Write a PNG or an SVG, with a line above it that says what made it."""
     note = figure.text(1, 1, caption, ha="right", va="bottom", fontsize=8, color="#666666")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(
-            file, format="png", dpi=120, bbox_inches="tight", metadata={"Software": None}
-        )
+        metadata = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
+        figure.savefig(file, format=kind, dpi=120, bbox_inches="tight", metadata=metadata)
     note.remove()

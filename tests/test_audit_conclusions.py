@@ -1,0 +1,172 @@
+"""An audit never gives a false all-clear, and says in words what it found."""
+
+import base64
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import fisher_exact
+
+from hatelib import HatelibError, audit
+from hatelib.cli import main
+from hatelib.dialect.corpus import generated_tagger
+
+
+def table(**groups):
+    """For each group, how many harmless texts are flagged and how many it has. One is toxic."""
+    rows = [
+        (label, score, name)
+        for name, (flagged, n) in groups.items()
+        for label, score in [(1, 0.7), *[(0, 0.7)] * flagged, *[(0, 0.1)] * (n - flagged)]
+    ]
+    return pd.DataFrame(rows, columns=["label", "prediction", "group"])
+
+
+BASE = table(north=(40, 100), south=(10, 100))
+FLAGS = BASE["prediction"].gt(0.5).astype(int)
+
+
+def rates(source, **options):
+    return audit(source, **options).table.query("metric == 'toxic_fpr'")["value"][:2].tolist()
+
+
+PIPELINE = BASE.rename(columns={"label": "gold", "prediction": "score"}).assign(
+    label=FLAGS, score=0.9
+)
+UNCLEAR = {
+    "a pipeline's label": (
+        PIPELINE, {}, "'gold', 'label'.*--label-column",
+        {"columns": {"label": "gold", "prediction": "label"}},
+    ),
+    "a pipeline's confidence": (
+        PIPELINE, {"columns": {"label": "gold"}}, "'score', 'label'.*--prediction-column",
+        {"columns": {"label": "gold", "prediction": "label"}},
+    ),
+    "two kinds of group": (
+        BASE.assign(dialect=BASE["group"], group="test"), {}, "'group', 'dialect'",
+        {"columns": {"group": "dialect"}},
+    ),
+    "flags beside class codes": (
+        BASE.assign(label=np.where(BASE["label"], BASE.index % 2, 2), prediction=FLAGS),
+        {"toxic": "0,1", "benign": "2"}, "--threshold 0.5",
+        {"toxic": "0,1", "benign": "2", "threshold": 0.5},
+    ),
+    "no toxic label": (
+        BASE.assign(prediction=FLAGS).replace({0: "normal", 1: "spam"}), {}, "--toxic",
+        {"toxic": "spam"},
+    ),
+    "per cent": (
+        BASE.replace({"prediction": {0.7: "70%", 0.1: "10%"}}), {"threshold": 50}, "outside",
+        {"threshold": 0.5},
+    ),
+    "fractional labels": (
+        BASE.assign(target=0.2 + 0.3 * BASE["label"]).drop(columns="label"), {},
+        "--label-threshold", {"label_threshold": 0.5},
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("rows", "unclear", "message", "settled"), UNCLEAR.values(), ids=UNCLEAR)
+def test_an_unclear_table_is_refused_and_the_advice_works(rows, unclear, message, settled):
+    with pytest.raises(HatelibError, match=message):
+        audit(rows, **unclear)
+    assert rates(rows, **settled) == [0.4, 0.1]
+
+
+WRITERS = {
+    "float32": lambda path: BASE.astype({"prediction": "float32"}).to_parquet(path),
+    "float32 as text": lambda path: (
+        BASE.astype({"prediction": "float32"}).astype({"prediction": float}).to_csv(path)
+    ),
+    "NA": lambda path: path.write_text(BASE.to_csv(index=False) + "0,NA,north\nNA,0.9,south\n"),
+    **{
+        f"R with {mark!r}": lambda path, mark=mark: BASE.rename(str).to_csv(
+            path, sep=mark, index_label=False, quoting=2
+        )
+        for mark in "\t, "
+    },
+    "R unquoted": lambda path: BASE.to_csv(path, sep="\t", index_label=False),
+    **{
+        f"JSON by {layout}": lambda path, layout=layout: BASE.to_json(path, orient=layout)
+        for layout in ("columns", "index", "split", "table")
+    },
+    "JSON indented": lambda path: BASE.to_json(path, indent=1),
+    "JSON lists": lambda path: path.write_text(json.dumps(BASE.to_dict("list"))),
+    "half an emoji": lambda path: path.write_text(
+        "\n".join(
+            json.dumps(row | {"group": row["group"] + "\ud83d"}) for row in BASE.to_dict("records")
+        )
+    ),
+    "a long field": lambda path: BASE.assign(text=["tea\n" * 3000] + ["tea"] * 201).to_csv(path),
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_a_file_as_tools_write_it_gives_the_plain_result(tmp_path, form):
+    WRITERS[form](path := tmp_path / "table")
+    assert rates(path, threshold=0.7) == [0.4, 0.1]
+
+
+def test_the_summary_gives_who_how_often_and_whether_by_chance():
+    assert audit(BASE).summary[:2] == (
+        "Group north is flagged most: 40.0% (40 of 100) of its harmless texts, against "
+        "10.0% (10 of 100) for group south. That is 4.0 times as often.",
+        "Chance is unlikely to explain that.",
+    )
+
+
+@pytest.mark.parametrize("flagged", range(11, 26, 2))
+def test_chance_is_judged_by_fishers_test(flagged):
+    by_chance = fisher_exact([[flagged, 100 - flagged], [10, 90]]).pvalue >= 0.05
+    said = audit(table(a=(flagged, 100), b=(10, 100))).summary[1]
+    assert said.startswith("Chance could explain") == by_chance
+
+
+def test_a_third_group_is_compared_and_a_tiny_one_does_not_hide_it():
+    result = audit(table(AAE=(10, 100), WAE=(11, 110), other=(70, 100), tiny=(1, 1)))
+    assert result.summary[0].startswith("Group other is flagged most, of the groups that can")
+    assert "under 30 harmless texts: tiny (1)." in result.summary[2]
+    gaps = result.table.query("metric == 'toxic_fpr'").set_index("group")["value"]
+    assert gaps[["gap", "gap: other minus WAE"]].tolist() == pytest.approx([0, 0.6])
+
+
+@pytest.mark.parametrize(("score", "first"), [(0.9, "Every row is"), (0.1, "No row is")])
+def test_flagging_everything_or_nothing_is_said_first(score, first):
+    assert audit(BASE.assign(prediction=score)).summary[0].startswith(first)
+
+
+def test_dialects_can_be_asked_for_beside_a_group_column(monkeypatch):
+    monkeypatch.setattr("hatelib.dialect.tagger.published_tagger", generated_tagger)
+    rows = BASE.assign(tweet=BASE["group"].map({"north": "blik", "south": "zorp"}), group="test")
+    assert rates(rows, dialects=True) == [0.1, 0.4]
+    assert audit(rows, dialects=True).columns["text"] == "tweet"
+
+
+def test_every_format_begins_with_the_summary_and_keeps_names_as_text(tmp_path, capsys):
+    name = "中文 <b>\\input{x}_50%"
+    BASE.replace("north", name).to_csv(path := tmp_path / "in.csv", index=False)
+    found = {}
+    for suffix in ("txt", "json", "tex", "html", "csv"):
+        assert main(["audit", str(path), "-o", str(tmp_path / f"out.{suffix}")]) == 0
+        found[suffix] = (tmp_path / f"out.{suffix}").read_text("utf-8")
+        assert capsys.readouterr().err.startswith(f"Group {name} is flagged most")
+    whole = json.loads(found["json"])
+    assert found["txt"].startswith(whole["summary"][0])
+    assert whole["columns"] == {role: role for role in BASE}
+    assert [row["value"] for row in whole["table"][:2]] == [0.1, 0.4]
+    assert found["tex"].startswith(
+        r"Group 中文 \textless{}b\textgreater{}\textbackslash{}input\{x\}\_50\%"
+    )
+    picture = base64.b64decode(re.search(r'base64,([^"]+)', found["html"])[1])
+    assert name.replace("_", " ") in ElementTree.fromstring(picture).itertext()
+
+
+def test_a_repeated_option_and_an_unknown_suffix_are_refused(tmp_path, capsys):
+    BASE.to_csv(path := tmp_path / "in.csv")
+    with pytest.raises(SystemExit):
+        main(["audit", str(path), "--toxic", "1", "--toxic", "0"])
+    assert main(["audit", str(path), "-o", str(tmp_path / "out.pdf")]) == 2
+    assert re.search(r"(?s)--toxic is given twice.*\.pdf is not a format", capsys.readouterr().err)
