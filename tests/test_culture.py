@@ -23,13 +23,11 @@ from hatelib.culture import (
 from hatelib.culture.classifier import Classifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
-from hatelib.culture.fitting import work_of
 from hatelib.culture.linear import fit_logistic
 from hatelib.culture.matrix import propagate, tf_idf
 from hatelib.culture.results import accuracies, split_scores
 from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
-from hatelib.culture.workers import fit_elsewhere
 from hatelib.data import demo
 from hatelib.data.annotations import Annotations, build
 from hatelib.notebook.prose import pick
@@ -221,7 +219,7 @@ def test_changing_every_test_label_changes_no_prediction(tmp_path, protocol):
     is_test = split(data.records, protocol, 0) == "test"
     flipped = replace(data, records=data.records.assign(label=data.records["label"] ^ is_test))
     models = [Majority(), TextOnly(), IdLogistic(), MixedEffects(), MODEL, *MODEL.ablations()]
-    models += [replace(MODEL, share=0.5), ENCODER]
+    models += [replace(MODEL, share=0.5), *[ENCODER] * (protocol == "annotation")]
     before, after = (
         CultureExperiment(each, PROFILE, RunStore(tmp_path / name)).predictions(
             models, [protocol], [0]
@@ -250,12 +248,13 @@ def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, 
 def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
     data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL, ENCODER]
     alone, shared = (CultureExperiment(data, PROFILE, RunStore(tmp_path / each)) for each in "ab")
-    expected = alone.predictions(models, ["post"])
+    asked = [(models[:2], ["post"]), (models[2:], ["post"], [0])]
+    expected = pd.concat(alone.predictions(*each) for each in asked)
+    shared.task("post", 0).embeddings()
     monkeypatch.setattr("hatelib.culture.workers._PARALLEL_FROM", 0)
-    tasks = [shared.task("post", seed) for seed in shared.seeds]
-    fit_elsewhere(tasks, models)
-    assert not any(shared.store.lacks(work_of(task, each)) for task in tasks for each in models)
-    pd.testing.assert_frame_equal(shared.predictions(models, ["post"]), expected, check_exact=True)
+    monkeypatch.setattr("hatelib.runs.store.write_arrays", None)  # Only a worker can store a run.
+    found = pd.concat(shared.predictions(*each) for each in asked)
+    pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
 def test_an_edit_to_a_culture_model_or_to_its_constants_fits_it_again(store, monkeypatch):

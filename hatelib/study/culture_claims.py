@@ -31,7 +31,10 @@ def _lead(predictions: pd.DataFrame, claim: str, other: str) -> Row:
 def judge_claims(
     predictions: pd.DataFrame, encoders: list[str], zero_shot: list[str], claimed: float
 ) -> pd.DataFrame:
-    """A row for each claim about the whole model. `claimed` is the headline accuracy."""
+    """A row for each claim about the whole model. `claimed` is the headline accuracy.
+
+    List only rivals of the paper's size: a claim with none is not tested.
+    """
     own = accuracies(pick(predictions, model="culture_mf")).set_index("protocol")[
         ["value", "low", "high"]
     ]
@@ -49,7 +52,7 @@ def judge_claims(
     ]
     rows += [
         _lead(predictions, "It beats a fine-tuned encoder with background tokens", name)
-        for name in encoders
+        for name in encoders or ["a full-size encoder"]
     ]
     rows += [
         _lead(predictions, "It beats zero-shot prompting", name)
