@@ -31,7 +31,7 @@ def imported_files() -> set[Path]:
     """The files of the imported modules that are hatelib's or the user's."""
     files = (
         vars(module).get("__file__")
-        for name, module in list(sys.modules.items())
+        for name, module in sys.modules.copy().items()
         if module and (package.is_ours(name) or not is_library(name))
     )
     return {Path(file).absolute() for file in files if isinstance(file, str)}

@@ -177,6 +177,8 @@ def run(
     options = [f"--{name.replace('_', '-')}={value}" for name, value in choices.items() if value]
     options.append(f"--params={shlex.join(map('='.join, overrides.items()))}")
     variables = {MODE: published, OPTIONS: json.dumps(options)}
+    # Notebooks share the cores, and NumPy rounds differently with each number of threads.
+    variables["OPENBLAS_NUM_THREADS"] = os.environ.get("OPENBLAS_NUM_THREADS") or "1"
     session = _Session(variables, force or for_tables or published == "refresh", for_tables)
     with tempfile.TemporaryDirectory() as compiled:
         # The notebooks compile the same steps. A cache that outlived them could suit another CPU.

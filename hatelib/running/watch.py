@@ -27,8 +27,7 @@ def load_ipython_extension(shell: Any) -> None:
             opened.add(os.path.abspath(arguments[0]))
 
     def report(_: object) -> None:
-        files = set(filter(is_input, map(Path, list(opened))))
-        opened.clear()
+        files = set(filter(is_input, map(Path, opened.copy())))
         for path in (files | imported_files()) - tracked:
             tracked.add(track(path))
 

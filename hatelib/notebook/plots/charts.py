@@ -66,13 +66,20 @@ def intervals(
     row: str | None = None,
     xlabel: str = "% (95% interval)",
     line: float | None = None,
+    one_scale: bool = False,
 ) -> Figure:
     """A dot and its interval for each `y` and `hue`, in panels by `column` and `row`."""
     columns, rows, hues = (_levels(table, each) for each in (column, row, hue))
     heights = [_where(table, row, level)[y].nunique() + 0.5 for level in rows]
     size = (min(11, 4 + 2.3 * len(columns)), 1.5 + sum(heights) * (0.17 + 0.1 * len(hues)))
     figure, grid = panels(
-        title, len(rows), len(columns), size, sharex="col", sharey="row", height_ratios=heights
+        title,
+        len(rows),
+        len(columns),
+        size,
+        sharex=one_scale or "col",
+        sharey="row",
+        height_ratios=heights,
     )
     for down, across in np.ndindex(grid.shape):
         axes, band = grid[down, across], _where(table, row, rows[down])
