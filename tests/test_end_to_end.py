@@ -29,7 +29,9 @@ def call(*command, cwd):
     empty = str(cwd / "empty")
     isolated = {"HF_HUB_OFFLINE": "1", "HF_HOME": empty, "HATELIB_DATA_CACHE": empty}
     isolated["JUPYTER_PATH"] = f"{sys.prefix}/share/jupyter"  # The borrowed packages' templates.
-    done = subprocess.run(command, cwd=cwd, env=kept | isolated, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=cwd, env=kept | isolated, capture_output=True, text=True, timeout=900
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stderr
 
@@ -62,10 +64,9 @@ def project(tmp_path_factory):
 def add_a_winning_method(notebooks):
     """Define a method in notebook 09, make it the winner, and have 10 check that it arrives."""
     notebook = nbformat.read(path := next(notebooks.glob("09_*")), 4)
-    (cell,) = (each for each in notebook.cells if "\nmethods = {" in each.source)
-    cell.source += (
-        "\nclass Mine(Baseline):\n    def leniency(self): return 3.125"
-        "\nmethods['mine'] = Mine()\nruns['mine'] = experiment.runs(Mine())"
+    (cell,) = (each for each in notebook.cells if "\nwinner = " in each.source)
+    cell.source = "class Mine(Baseline):\n    def leniency(self): return 3.125\n" + re.sub(
+        r"\nwinner = .*", "\nwinner = 'leace'; blind[winner] = Mine()", cell.source
     )
     nbformat.write(notebook, path)
     notebook = nbformat.read(path := next(notebooks.glob("10_*")), 4)
@@ -82,7 +83,7 @@ def demo_run(project):
         notebook.cells.append(nbformat.v4.new_code_cell(solution))
         nbformat.write(notebook, path)
     add_a_winning_method(project / "notebooks")
-    call("make", "demo", cwd=project)
+    assert "cannot be shown" not in call("make", "demo", cwd=project)
     return project / "build" / "demo"
 
 

@@ -135,11 +135,19 @@ def test_a_method_that_a_notebook_defines_is_handed_on_with_its_code():
     assert identify(again) == identify(method)
 
 
-def test_a_lead_is_clear_only_if_it_is_more_than_chance(experiment):
-    methods = {"same": Beutel(0), "slight": GuessedDialect(0.01), "real": GuessedDialect(3)}
-    table = recommend.leads(experiment, methods, points=3)
-    assert table["clear"].tolist() == [False, False, True]
-    assert table.loc["same", ["spared", "added"]].tolist() == [0, 0]
+def test_a_lead_is_clear_only_if_it_is_more_than_chance():
+    flagged = {1: range(20), 2: range(20), 3: range(6, 21), 4: range(12, 21)}  # By cost.
+
+    def run(method, fold=0):
+        rows = pd.DataFrame({"dialect": ["AAE"] * 40 + ["WAE"], "toxic": False})
+        flags = rows.index.isin(flagged[getattr(method.trained_by(), "cost", 1)])
+        rows["prediction"] = np.where(flags, "grumpy", "calm")
+        return SimpleNamespace(fold=fold, validation=rows, validation_scores={"toxic_recall": 0.9})
+
+    corpus = Corpus("made", pd.DataFrame(), demo.SCHEME)
+    experiment = SimpleNamespace(run=run, runs=lambda method: [run(method)], corpus=corpus)
+    table = recommend.leads(experiment, {cost: BenignCost(cost) for cost in (2, 3, 4)}, points=1)
+    assert table.to_numpy().tolist() == [[0, 0, False], [6, 1, False], [12, 1, True]]
 
 
 def test_the_guessed_dialect_lowers_the_log_odds_and_the_gap(experiment):

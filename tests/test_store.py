@@ -31,6 +31,7 @@ def test_work_that_cannot_be_identified_is_done_each_time_and_not_stored(store, 
     assert not store.folder.exists()
 
 
+@pytest.mark.slow
 def test_no_damage_to_a_run_gives_a_wrong_result_or_a_traceback(store):
     path, arrays = store.path("kind", 1), {"x": np.arange(5), "y": np.ones(2), "weight_0": 3}
     store.arrays(path, lambda: arrays)

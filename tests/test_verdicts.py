@@ -80,8 +80,8 @@ def test_leniency_to_one_group_gains_nothing_at_equal_recall_in_each():
     lenient = results(0, lambda method, fold: 1 - (method == "beutel"))
     which = {"classes": "all", "sampling": "matched", "method": "beutel"}
     overall, each = (
-        pick(lenient.against_threshold(by_group=by, **which), group="AAE").set_index("metric")
-        for by in (False, True)
+        pick(against(**which), group="AAE").set_index("metric")
+        for against in (lenient.against_threshold, lenient.against_group_thresholds)
     )
     assert overall["high"]["toxic_fpr"] < -0.1
     assert each["value"][["toxic_fpr", "toxic_recall"]].tolist() == pytest.approx([0, 0], abs=0.02)

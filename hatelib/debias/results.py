@@ -112,15 +112,21 @@ class Results:
             tables.append(change.assign(**which))
         return pd.concat(tables, ignore_index=True)
 
-    def against_threshold(self, *, by_group: bool = False, **which: str) -> pd.DataFrame:
+    def against_threshold(self, **which: str) -> pd.DataFrame:
         """A model's metrics minus those of its baseline with the threshold moved to equal recall.
 
         The threshold is matched on each fold's test rows. It is a yardstick, not a usable model.
-        Leniency to one group beats a single threshold, so `by_group` matches each group's recall.
         """
+        return self._against(["fold"], which)
+
+    def against_group_thresholds(self, **which: str) -> pd.DataFrame:
+        """The same at equal recall in each group, which leniency to one group cannot beat."""
+        return self._against(["fold", "dialect"], which)
+
+    def _against(self, by: list[str], which: Mapping[str, str]) -> pd.DataFrame:
         new, old = self.rows(**which), self.rows(**{**which, "method": "baseline"})
         scheme = self._options(new)["scheme"]
-        cell = new.groupby(["fold", *["dialect"] * by_group], dropna=False).ngroup()
+        cell = new.groupby(by, dropna=False).ngroup()
         caught = new["prediction"].isin(scheme.toxic)[new["toxic"]].groupby(cell).mean()
         thresholds = {
             key: threshold_for(scores.to_numpy(), caught[key])

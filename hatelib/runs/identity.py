@@ -14,7 +14,6 @@ import importlib
 import json
 import os
 import pickle
-import site
 import sys
 import sysconfig
 import typing
@@ -30,17 +29,9 @@ from hatelib.errors import HatelibError
 from hatelib.files import sha256
 from hatelib.runs import package
 
-_LIBRARIES = tuple(
-    os.path.join(folder, "")
-    for folder in (
-        sysconfig.get_path("stdlib"),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-    )
-)
-_BY_NAME = sys.stdlib_module_names | {
-    "hatelib", "jax", "keras", "numpy", "pandas", "scipy", "sklearn", "tensorflow",
-}  # fmt: skip
+_STANDARD = os.path.join(sysconfig.get_path("stdlib"), "")
+_DEPENDENCIES = {"jax", "keras", "numpy", "pandas", "scipy", "sklearn", "tensorflow"}
+_BY_NAME = sys.stdlib_module_names | _DEPENDENCIES | {"hatelib"}
 # Through these, code can reach things that it does not name.
 _DYNAMIC = frozenset(
     ("globals", "eval", "exec", "__import__", "import_module", "modules", "environ", "getenv")
@@ -98,7 +89,11 @@ def is_library(module: str) -> bool:
     place = getattr(found, "__file__", None) or next(iter(getattr(found, "__path__", ())), None)
     if place is None:
         return top in sys.stdlib_module_names
-    return top != "__main__" and str(place).startswith(_LIBRARIES)
+    # An environment may borrow another's packages, so look for any such folder and not just ours.
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(str(place).split(os.sep))
+    return top != "__main__" and (
+        installed or top in _DEPENDENCIES or str(place).startswith(_STANDARD)
+    )
 
 
 def _has_its_name(thing: Any, module: str) -> bool:

@@ -87,7 +87,7 @@ class Columns:
 
     def locate(self, header: Sequence[str], file: str) -> dict[str, int]:
         """The position of each role's column."""
-        cells, places = [simplify(cell) for cell in header], {}
+        cells, places = [simplify(cell) for cell in header], dict[str, int]()
         for role in (*self.required, *self.optional):
             if self.one_optional and places.keys() & self.optional and role not in self.needed:
                 continue
