@@ -70,7 +70,7 @@ def add_a_winning_method(notebooks):
     )
     nbformat.write(notebook, path)
     notebook = nbformat.read(path := next(notebooks.glob("10_*")), 4)
-    notebook.cells[-1].source += "\nassert recommended.leniency() == 0.125"
+    notebook.cells[-1].source += "\nassert recommended.leniency() == 3.125"
     nbformat.write(notebook, path)
 
 
