@@ -203,3 +203,10 @@ def test_any_column_of_ages_is_cut_into_decades_and_repeats_are_counted(tmp_path
     data = load_annotations("own", path)
     assert set(data.annotators["annotator age"]) == {"17–26", "27–36"}
     assert data.notes[-1].startswith("7 judgement(s) repeat")
+
+
+def test_a_stray_comma_in_every_text_is_not_taken_for_row_names(tmp_path):
+    path = written(
+        tmp_path, "id,text,label\n1,tea, please,normal\n2,no, thanks,abusive\n3,a, b,spam"
+    )
+    assert load_corpus("founta", path).tweets["raw"][0] == "tea, please"

@@ -122,7 +122,7 @@ def _why_not(model: str, error: Exception) -> str:
     return (
         f"It is not on this machine and could not be downloaded ({type(error).__name__}). Copy "
         f"config.json, model.safetensors and the tokeniser's files from "
-        f"https://huggingface.co/{model} into a folder."
+        f"https://huggingface.co/{model} into a folder, or run `hf auth login` if it is gated."
     )
 
 

@@ -58,7 +58,9 @@ def has_row_names(lines: Sequence[str], at: int, delimiter: str) -> bool:
         return False
     rows = rows[:-1] or rows  # The last may be cut off inside a text.
     names = {row[0] for row in rows}
-    marked = all(map(str.isdigit, names)) or lines[at].startswith('"')
+    # Otherwise a stray comma in every text would look the same.
+    quoted = all(line.startswith('"') for line in (lines[at], *following[:1]))
+    marked = quoted or (delimiter == "\t" and all(map(str.isdigit, names)))
     longer = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
     return longer and marked and len(names) == len(rows)
 
