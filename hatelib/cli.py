@@ -1,6 +1,7 @@
 """The `hatelib` command."""
 
 import argparse
+import io
 import os
 import shlex
 import sys
@@ -96,6 +97,8 @@ def _audit(args: argparse.Namespace) -> None:
         write_text(output, report)
         notice(f"Wrote {output}.")
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may not have a group's letters.
+            sys.stdout.reconfigure(encoding="utf-8")
         sys.stdout.write(report)
 
 

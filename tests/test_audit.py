@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -104,13 +105,17 @@ def test_bad_tables_get_a_message(rows, change, message):
 
 
 def test_the_command_prints_csv_and_never_loads_tensorflow(rows, tmp_path):
-    rows.to_csv(path := tmp_path / "a.csv", index=False)
+    rows.replace("AAE", "café").to_csv(path := tmp_path / "a.csv", index=False)
     code = (
         "import sys; from hatelib.cli import main; status = main(sys.argv[1:]); "
         "sys.exit(status or 'tensorflow' in sys.modules or 'keras' in sys.modules)"
     )
+    ascii_only = {**os.environ, "PYTHONIOENCODING": "ascii"}
     command = [sys.executable, "-c", code, "audit", path, "--format", "csv"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", env=ascii_only, check=True
+    )
+    assert "\ncafé," in done.stdout
     assert list(pd.read_csv(io.StringIO(done.stdout))) == [
         "group",
         "metric",

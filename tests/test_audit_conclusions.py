@@ -81,7 +81,7 @@ WRITERS = {
     "float32 as text": lambda path: (
         BASE.astype({"prediction": "float32"}).astype({"prediction": float}).to_csv(path)
     ),
-    "NA": lambda path: path.write_text(BASE.to_csv(index=False) + "0,NA,north\nNA,0.9,south\n"),
+    "NA": lambda path: path.write_text(BASE.to_csv(index=False) + "0,NA,north\nn/a,0.9,south\n"),
     **{
         f"R with {mark!r}": lambda path, mark=mark: BASE.rename(str).to_csv(
             path, sep=mark, index_label=False, quoting=2

@@ -19,7 +19,7 @@ from hatelib.tables.columns import Columns
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 _TITLE_LINES = 30
-_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "<NA>")
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>")
 Rows = Iterable[tuple[int, Sequence[str]]]
 
 
@@ -103,7 +103,7 @@ def _collect(
 
 def _without_markers(cells: pd.Series) -> pd.Series:
     """Among numbers or truth values, R's NA and its like are empty cells."""
-    if not (marked := cells.isin(_MISSING)).any():
+    if not (marked := cells.str.lower().isin(_MISSING)).any():
         return cells
     rest = cells[~marked & cells.ne("")].drop_duplicates()
     plain = values.numbers(rest).notna() | rest.str.casefold().isin(["true", "false"])
