@@ -41,7 +41,7 @@ def compare(ours: pd.DataFrame, published: pd.DataFrame) -> str:
     if (distance := table["difference"].abs().dropna()).empty:
         return "This run has no headline figure to compare with the published ones."
     return (
-        f"{table.to_string(float_format='{:.1f}'.format, na_rep='')}\n"
+        f"{table.to_string(float_format='{:z.1f}'.format, na_rep='')}\n"
         f"This run's headline figures are within {distance.max():.1f} points of the published "
         f'ones. The furthest is "{distance.idxmax()}".'
     )
