@@ -53,9 +53,10 @@ def _choices(args: argparse.Namespace) -> dict[str, str]:
 
 def _run(args: argparse.Namespace) -> None:
     from hatelib.running.runner import run
+    from hatelib.runs.cluster import SCHEDULER
 
     if args.scheduler:
-        os.environ["HATELIB_SCHEDULER"] = args.scheduler
+        os.environ[SCHEDULER] = args.scheduler
     inherited = (os.environ.get(MODE) or "spare") if args.for_tables else "ignore"
     run(
         args.notebooks,

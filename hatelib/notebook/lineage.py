@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hatelib.errors import HatelibError
-from hatelib.files import sha256
+from hatelib.files import sha256_if_there
 from hatelib.progress import notice
 from hatelib.runs import package
 from hatelib.runs.identity import fingerprint, is_library
@@ -38,10 +38,8 @@ def imported_files() -> set[Path]:
 
 
 def _digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    if path.suffix != ".ipynb":
-        return sha256(path)
+    if path.suffix != ".ipynb" or not path.is_file():
+        return sha256_if_there(path)
     try:  # Running a notebook changes its outputs, which are no input to anything.
         cells = json.loads(path.read_bytes())["cells"]
         return fingerprint(["".join(c["source"]) for c in cells if c["cell_type"] == "code"])

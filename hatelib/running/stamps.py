@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from hatelib.files import sha256, write_text
+from hatelib.files import sha256_if_there, write_text
 from hatelib.notebook.lineage import name_of
 from hatelib.running.plan import Job
 from hatelib.runs.identity import fingerprint
@@ -14,10 +14,6 @@ from hatelib.runs.identity import fingerprint
 def cells(contents: Any) -> list[tuple[str, str]]:
     """What a person wrote in a notebook."""
     return [(cell.cell_type, cell.source) for cell in contents.cells]
-
-
-def _digest(path: Path) -> str | None:
-    return sha256(path) if path.is_file() else None
 
 
 class Stamp:
@@ -35,7 +31,7 @@ class Stamp:
         except (FileNotFoundError, ValueError):
             return False
         return recorded["key"] == self._key and all(
-            _digest(self._root / name) == old for name, old in recorded["files"].items()
+            sha256_if_there(self._root / name) == old for name, old in recorded["files"].items()
         )
 
     def write(self, touched: Iterable[Path], began: float, usage: dict[str, int]) -> None:
@@ -43,7 +39,7 @@ class Stamp:
         files = {
             name_of(path, self._root): "edited"
             if path.suffix == ".py" and path.is_file() and path.stat().st_mtime > began
-            else _digest(path)
+            else sha256_if_there(path)
             for path in sorted(set(touched))
         }
         write_text(self._path, json.dumps({"key": self._key, "files": files, **usage}, indent=1))

@@ -27,7 +27,9 @@ def load_ipython_extension(shell: Any) -> None:
             opened.add(os.path.abspath(arguments[0]))
 
     def report(_: object) -> None:
-        files = set(filter(is_input, map(Path, opened.copy())))
+        fresh = opened.copy()  # Another thread may be adding to it.
+        opened.difference_update(fresh)
+        files = set(filter(is_input, map(Path, fresh)))
         for path in (files | imported_files()) - tracked:
             tracked.add(track(path))
 

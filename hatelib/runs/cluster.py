@@ -10,6 +10,7 @@ import cloudpickle
 from hatelib.errors import HatelibError
 from hatelib.progress import progress
 
+SCHEDULER = "HATELIB_SCHEDULER"
 _CONNECT_SECONDS = 10
 # One run fills a device, and the runs in a process share a network.
 _ONE_AT_A_TIME = threading.Lock()
@@ -17,7 +18,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def scheduler() -> str:
     """The address of the cluster to use, or "" for none."""
-    return os.environ.get("HATELIB_SCHEDULER", "")
+    return os.environ.get(SCHEDULER, "")
 
 
 def connect(address: str) -> Any:

@@ -100,11 +100,9 @@ class Published:
 
     def result(self, work: Work, stored: bool, own: Callable[[], Arrays]) -> Arrays:
         """The published arrays if the mode allows them, and otherwise `own()`."""
-        if self.mode == "refresh":
-            found = self._replace(work, own())
-        elif not (found := self._usable(work, stored)):
+        found = self._replace(work, own()) if self.mode == "refresh" else self._usable(work, stored)
+        if not found:
             return own()
-        assert found
         about, arrays = found
         made = f"made by commit {about['commit']} ({about['hardware']})"
         self.announce(
