@@ -103,7 +103,8 @@ def finetune() -> work.Timed:
     rows["label"] = DAVIDSON.names(rows["label"])
     encoder = Encoder(profile.encoder)
     engine = Engine(encoder, profile.training, len(DAVIDSON.classes))
-    fold = Fold(rows, rows, encoder.states(rows["text"].tolist()), DAVIDSON, dialect.GROUPS)
+    states = encoder.states(rows["text"].tolist())
+    fold = Fold(rows, rows, states, DAVIDSON, dialect.GROUPS, encoder.in_memory)
 
     def run() -> float:
         fit = Trainer(engine, fold, (0, 0)).fit

@@ -63,7 +63,8 @@ def make_experiment(tmp_path_factory):
     def make(n=3000, bias=0.25, **changes):
         from hatelib.debias import Experiment
 
-        corpus = prepare(Corpus("generated", demo.tweets(n, bias=bias), demo.SCHEME))
+        tweets = demo.with_votes(demo.tweets(n, bias=bias))
+        corpus = prepare(Corpus("generated", tweets, demo.SCHEME))
         store = RunStore(tmp_path_factory.mktemp("runs"))
         return Experiment(
             corpus, make_splits(corpus.tweets, 2, 0), get_profile("demo", changes), store

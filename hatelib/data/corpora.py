@@ -36,6 +36,11 @@ class Corpus:
     groups: tuple[str, str] = GROUPS
     notes: tuple[str, ...] = ()
 
+    @property
+    def votes(self) -> pd.DataFrame:
+        """Each text's `votes_<class>` from its annotators. Most corpora have no such columns."""
+        return self.tweets.filter(regex="^votes_")
+
     def save(self, workspace: Shelf) -> None:
         """Hand the corpus on to later notebooks."""
         facts = {"benign": self.scheme.benign, "toxic": self.scheme.toxic, "groups": self.groups}
@@ -53,7 +58,10 @@ class Corpus:
 def _davidson() -> Corpus:
     table = pd.read_csv(sources.fetch("davidson/labeled_data.csv"), keep_default_na=False)
     labels = table["class"].map({0: "hate", 1: "offensive", 2: "neither"})
-    return Corpus("davidson", pd.DataFrame({"raw": table["tweet"], "label": labels}), DAVIDSON)
+    columns = {"neither": "neither", "offensive": "offensive_language", "hate": "hate_speech"}
+    votes = {f"votes_{label}": table[column] for label, column in columns.items()}
+    tweets = pd.DataFrame({"raw": table["tweet"], "label": labels, **votes})
+    return Corpus("davidson", tweets, DAVIDSON)
 
 
 def _tweeteval() -> Corpus:
@@ -132,7 +140,7 @@ def _from_file(
 LOADERS: dict[str, Callable[[], Corpus]] = {
     "davidson": _davidson,
     "tweeteval": _tweeteval,
-    "generated": lambda: Corpus("generated", demo.tweets(), demo.SCHEME),
+    "generated": lambda: Corpus("generated", demo.with_votes(demo.tweets()), demo.SCHEME),
 }
 FROM_FILE: dict[str, Scheme | None] = {"founta": FOUNTA, "own": None}
 

@@ -60,6 +60,14 @@ def tweets(n: int = 3000, *, bias: float = 0.25, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["raw", "label"])
 
 
+def with_votes(tweets: pd.DataFrame) -> pd.DataFrame:
+    """Add three votes on each tweet. On some that have no cue, one goes to the other side."""
+    dissent = tweets["raw"].str.contains("there") & (tweets.index % 3 > 0)
+    third = tweets["label"].mask(dissent, np.where(tweets["label"] == "calm", "grumpy", "calm"))
+    votes = {each: 2 * tweets["label"].eq(each) + third.eq(each) for each in SCHEME.classes}
+    return tweets.join(pd.DataFrame(votes).add_prefix("votes_"))
+
+
 def annotations(
     posts: int = 120, annotators: int = 150, each: int = 30, *, effect: float = 3, seed: int = 0
 ) -> pd.DataFrame:

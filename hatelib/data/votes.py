@@ -15,11 +15,7 @@ INSTRUCTIONS = ("own opinion", "guidelines", "a short definition")
 
 def toxic_votes(corpus: Corpus) -> pd.Series:
     """How many of each tweet's annotators gave it a toxic label."""
-    if corpus.name == "generated":  # One of three disagrees on some tweets that have no cue.
-        dissent = corpus.tweets["text"].str.contains("there") & (corpus.tweets.index % 3 > 0)
-        return dissent.astype(int).mask(corpus.tweets["label"] != "calm", 3 - dissent)
-    table = pd.read_csv(sources.fetch("davidson/labeled_data.csv"))
-    return table["count"] - table["neither"]
+    return corpus.votes[[f"votes_{label}" for label in corpus.scheme.toxic]].sum(axis=1)
 
 
 def _generated(tweets: pd.DataFrame, effect: float) -> pd.DataFrame:

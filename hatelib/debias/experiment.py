@@ -87,6 +87,8 @@ class Experiment:
         train, validation, test = (
             self.rows(part, fold, classes) for part in (sampling, "validation", "test")
         )
+        if scheme == self.corpus.scheme:
+            train = train.join(self.corpus.votes)
         seed = self.profile.seed, fold
         return Split(title, train, validation, test, scheme, self.corpus.groups, seed)
 
@@ -164,7 +166,8 @@ class Experiment:
         return self._decide(method, stored, classes, fold)
 
     def _decide(self, method: Method, stored: Arrays, classes: str, fold: int) -> Run:
-        scheme = self.scheme(classes)
+        scheme, history = self.scheme(classes), pd.DataFrame(json.loads(str(stored["history"])))
+        stored = _of_snapshot(method, stored)
         scores = {
             part: scheme.excuse(
                 stored[f"{part}_scores"], method.leniency() * stored[f"{part}_adversary"]
@@ -182,7 +185,6 @@ class Experiment:
             )
             rows["prediction"] = scheme.names(method.decide(evidence, scores[part], dialect))
         test = test.assign(adversary=stored["test_adversary"], probe=stored["test_probe"])
-        history = pd.DataFrame(json.loads(str(stored["history"])))
         summary = summarise(validation, scheme, self.corpus.groups)
         return Run(method, fold, test, validation, summary, history)
 
@@ -226,6 +228,11 @@ class Experiment:
                 f"{method} has a decision rule of its own, which a model of texts alone cannot "
                 "hold. Ask for the model of the method that trained it."
             )
+        if method.snapshot():
+            raise HatelibError(
+                f"{method} uses a snapshot, of which only the predictions are stored. Ask for the "
+                "model of the method that trained it."
+            )
         stored, weights = self.fitter.whole(*self._job(method, classes, sampling, fold)[:2])
         scheme, run = self.scheme(classes), self._decide(method, stored, classes, fold)
         threshold = method.threshold(Evidence(scheme, run.validation))
@@ -245,6 +252,17 @@ class Experiment:
             codes = estimator_codes(estimator, train, texts[split.test.index], self.store, title)
             folds.append(split.test.assign(prediction=scheme.names(codes)))
         return pool(folds, name)
+
+
+def _of_snapshot(method: Method, stored: Arrays) -> Arrays:
+    """A run's outputs, under their plain names, for the snapshot that a method uses."""
+    prefix = f"{method.snapshot()}_" if method.snapshot() else ""
+    if f"{prefix}test_scores" not in stored:
+        raise HatelibError(
+            f"{method} needs the snapshot {method.snapshot()!r}. Call "
+            f"trainer.snapshot({method.snapshot()!r}) in the `train` of the method that trains it."
+        )
+    return {name.removeprefix(prefix): stored[name] for name in stored if name.startswith(prefix)}
 
 
 def _listed(method: Method | Sequence[Method]) -> list[Method]:

@@ -3,6 +3,8 @@
 A loss takes the network, a `Batch` and its own settings, and returns one number.
 """
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from keras import ops
@@ -19,6 +21,7 @@ class Batch(NamedTuple):
     dialect: Tensor  # z: 1 for AAE, 0 otherwise
     tagged: Tensor  # 1 where the dialect is known
     weight: Tensor  # the row's weight in the task loss, 1 unless the method says otherwise
+    extra: Mapping[str, Tensor] = MappingProxyType({})  # whatever else `Trainer.fit` was given
 
 
 def task_loss(network: Network, batch: Batch) -> Tensor:

@@ -35,6 +35,10 @@ class Method:
         """The method whose network this one uses as it is. By default, itself."""
         return self
 
+    def snapshot(self) -> str:
+        """Which of that method's `Trainer.snapshot`s this one uses, or "" for its final network."""
+        return ""
+
     def leniency(self) -> float:
         """How far a text's toxic log-odds fall if the adversary is sure that it is AAE."""
         return 0.0

@@ -1,7 +1,7 @@
 """The dialect paper's three methods."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -75,6 +75,8 @@ class Xia(Method):
         for name in ("alpha", "target"):
             value = getattr(self, name)
             require(isinstance(value, int | float) and 0 <= value <= 1, name, value, "in [0, 1]")
+        number = isinstance(self.rate, int | float)
+        require(number and self.rate >= 0, "rate", self.rate, "a number, 0 or more")
 
     def start(self) -> Method:
         return Baseline()
@@ -106,4 +108,19 @@ class Xia(Method):
             if choose(candidates, pretrained) == number - 1:
                 kept, weights = candidates[-1], trainer.get_weights()
         kept["kept"] = True
+        trainer.snapshot("last")
         trainer.set_weights(weights)
+
+
+@dataclass(frozen=True)
+class XiaLast(Method):
+    """`base`'s network after its last round, which is the one that the dialect paper tests."""
+
+    name = "xia_last"
+    base: Method = field(default_factory=Xia)
+
+    def trained_by(self) -> Method:
+        return self.base.trained_by()
+
+    def snapshot(self) -> str:
+        return "last"

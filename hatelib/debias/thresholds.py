@@ -27,6 +27,9 @@ class GlobalThreshold(Method):
     def trained_by(self) -> Method:
         return self.base.trained_by()
 
+    def snapshot(self) -> str:
+        return self.base.snapshot()
+
     def leniency(self) -> float:
         return self.base.leniency()
 
@@ -56,6 +59,9 @@ class GuessedDialect(Method):
 
     def trained_by(self) -> Method:
         return self.base.trained_by()
+
+    def snapshot(self) -> str:
+        return self.base.snapshot()
 
     def leniency(self) -> float:
         return self.shift + self.base.leniency()

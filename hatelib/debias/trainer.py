@@ -1,6 +1,6 @@
 """What a method trains with: one fold's training and validation rows, and a network."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from hatelib.debias.network import Network, Predictor
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Tensor
-from hatelib.encoder.states import TokenStates, shuffled_batches
+from hatelib.encoder.states import JoinedStates, TokenStates, shuffled_batches
 from hatelib.encoder.steps import Step, reseed, warm_up_and_decay
 from hatelib.errors import HatelibError
 from hatelib.metrics.groups import point_metrics
@@ -60,7 +60,10 @@ class Engine:
         def value(inputs: Any) -> Tensor:
             features = network.features(inputs, training="encoder" in parts)
             constants = {name: column[0] for name, column in inputs["settings"].items()}
-            return self._loss(network, Batch(features, **inputs["rows"]), **constants)
+            extra, size = dict(inputs["extra"]), settings.batch_size
+            if features.shape[0] == 2 * size:
+                features, extra["partner"] = features[:size], features[size:]
+            return self._loss(network, Batch(features, **inputs["rows"], extra=extra), **constants)
 
         groups = [
             (
@@ -80,19 +83,24 @@ class Engine:
 
 @dataclass(frozen=True)
 class Fold:
-    """The rows that a method may see. The index of each table is the row's place in `states`."""
+    """The rows that a method may see. The index of each table is the row's place in `states`.
+
+    `read` gives the states of any other texts.
+    """
 
     train: pd.DataFrame
     validation: pd.DataFrame
     states: TokenStates
     scheme: Scheme
     groups: tuple[str, str]
+    read: Callable[[Sequence[str]], TokenStates]
 
 
 class Trainer:
     """Trains one run. It holds no test rows, so a method cannot choose anything by them.
 
-    `train` and `validation` are tables with the columns `label`, `dialect` and `toxic`.
+    `train` and `validation` are tables with the columns `label`, `dialect` and `toxic`. `train`
+    also has each cleaned `text` and, if the corpus has them, a column `votes_<class>` a class.
     """
 
     def __init__(
@@ -102,11 +110,12 @@ class Trainer:
         seed: Sequence[int],
         weights: list[np.ndarray] | None = None,
     ) -> None:
-        self._engine, self._states = engine, fold.states
+        self._engine, self._states, self._read = engine, fold.states, fold.read
         self.network, self.settings = engine.network, engine.settings
         self.train, self.validation = fold.train, fold.validation
         self.scheme, self.groups = fold.scheme, fold.groups
         self.history: list[dict[str, Any]] = []
+        self.snapshots: dict[str, list[np.ndarray]] = {}
         self._rng = np.random.default_rng(seed)
         self._started: set[Step] = set()
         self._features: dict[bytes, np.ndarray] = {}
@@ -124,6 +133,17 @@ class Trainer:
         """Go back to a checkpoint."""
         self.network.set_weights(weights)
         self._features.clear()
+
+    def snapshot(self, name: str) -> None:
+        """Have the network tested as it is now too. See `Method.snapshot`."""
+        self.snapshots[name] = self.get_weights()
+
+    def copies(self, rows: pd.DataFrame, texts: Iterable[str]) -> pd.DataFrame:
+        """New rows to train on: these, each with another text."""
+        start, copied = len(self._states.lengths), rows.assign(text=list(texts))
+        if len(copied):
+            self._states = JoinedStates(self._states, self._read(copied["text"].tolist()))
+        return copied.set_axis(range(start, start + len(copied)))
 
     def features(self, rows: pd.DataFrame) -> np.ndarray:
         """E(x) for some rows, computed again only once the encoder has changed."""
@@ -155,20 +175,27 @@ class Trainer:
         epochs: int | None = None,
         weights: Iterable[float] | Callable[[], Iterable[float]] | None = None,
         rate: float | None = None,
+        extra: Mapping[str, np.ndarray] | None = None,
+        partners: pd.DataFrame | None = None,
         **settings: float,
     ) -> None:
         """Lower `loss(network, batch, **settings)` by changing `parts`; the rest stay frozen.
 
         `rows` are all the training rows unless given. `weights` has a weight for each, or is a
         function called for them before each epoch. The learning rate warms up and decays, unless
-        `rate` holds it at that multiple.
+        `rate` holds it at that multiple. The loss finds in `batch.extra` its share of each array
+        in `extra` and, as "partner", the features of `partners`, which has a row for each row.
         """
         step, size = self._engine.step(loss, parts), self.settings.batch_size
         if step not in self._started:
             step.reset()
             self._started.add(step)
         rows = self.train if rows is None else rows
-        places = rows.index.to_numpy()
+        sides = [rows] if partners is None else [rows, partners]
+        arrays = {name: np.asarray(each, "float32") for name, each in (extra or {}).items()}
+        if any(len(each) != len(rows) for each in (*sides, *arrays.values())):
+            raise HatelibError("partners, and each array in extra, must have a row for each row.")
+        places = np.array([side.index for side in sides])
         columns = {
             "label": self.scheme.codes(rows["label"]).astype("int32"),
             "dialect": rows["dialect"].eq(self.groups[0]).to_numpy("float32"),
@@ -178,10 +205,10 @@ class Trainer:
             self.settings.class_balance
         )
         constants = {name: np.full(size, value, "float32") for name, value in settings.items()}
-        frozen = None if "encoder" in parts else self.features(rows)
+        frozen = None if "encoder" in parts else [self.features(side) for side in sides]
+        sizes = self.network.encoder.sizes(self._states, places).max(axis=0)
         plan = [
-            shuffled_batches(self.network.encoder.sizes(self._states, places), size, self._rng)
-            for _ in range(epochs or self.settings.epochs)
+            shuffled_batches(sizes, size, self._rng) for _ in range(epochs or self.settings.epochs)
         ]
         per_epoch, batches = len(plan[0]), [batch for epoch in plan for batch in epoch]
         rates = warm_up_and_decay(len(batches)) if rate is None else np.full(len(batches), rate)
@@ -193,12 +220,13 @@ class Trainer:
                 batch = batches[at]
                 inputs: dict[str, Any]
                 if frozen is None:
-                    inputs = self.network.encoder.batch(self._states, places[batch])
+                    inputs = self.network.encoder.batch(self._states, places[:, batch].ravel())
                     self._features.clear()
                 else:
-                    inputs = {"features": frozen[batch]}
-                taken = {name: column[batch] for name, column in columns.items()}
-                step.update({**inputs, "rows": taken, "settings": constants}, float(rates[at]))
+                    inputs = {"features": np.concatenate([side[batch] for side in frozen])}
+                for key, table in (("rows", columns), ("extra", arrays)):
+                    inputs[key] = {name: column[batch] for name, column in table.items()}
+                step.update({**inputs, "settings": constants}, float(rates[at]))
 
     def evaluate(self, **notes: Any) -> dict[str, Any]:
         """Score the network on the validation rows, and add that to `history` with any notes."""

@@ -41,6 +41,20 @@ _BERT_NAMES = {
     "expand": "encoder.layer.{}.intermediate.dense",
     "contract": "encoder.layer.{}.output.dense",
     "output_norm": "encoder.layer.{}.output.LayerNorm",
+    "pool": "pooler.dense",
+    "labels": "classifier",
+}
+_ROBERTA_NAMES = _BERT_NAMES | {"pool": "classifier.dense", "labels": "classifier.out_proj"}
+_DISTILBERT_NAMES = _BERT_NAMES | {
+    "query": "transformer.layer.{}.attention.q_lin",
+    "key": "transformer.layer.{}.attention.k_lin",
+    "value": "transformer.layer.{}.attention.v_lin",
+    "mix": "transformer.layer.{}.attention.out_lin",
+    "attention_norm": "transformer.layer.{}.sa_layer_norm",
+    "expand": "transformer.layer.{}.ffn.lin1",
+    "contract": "transformer.layer.{}.ffn.lin2",
+    "output_norm": "transformer.layer.{}.output_layer_norm",
+    "pool": "pre_classifier",
 }
 _CLIP_NAMES = {
     "tokens": "embeddings.token_embedding",
@@ -56,11 +70,17 @@ _CLIP_NAMES = {
     "contract": "encoder.layers.{}.mlp.fc2",
     "output_norm": "encoder.layers.{}.layer_norm2",
 }
-_FAMILIES = ("bert", "roberta", "xlm-roberta", "clip_text_model")
+_FAMILIES = {
+    "bert": _BERT_NAMES,
+    "roberta": _ROBERTA_NAMES,
+    "xlm-roberta": _ROBERTA_NAMES,
+    "distilbert": _DISTILBERT_NAMES,
+    "clip_text_model": _CLIP_NAMES,
+}
 
 
 class Checkpoint:
-    """A BERT, RoBERTa or CLIP text model, by its name on the hub or its folder."""
+    """A BERT, RoBERTa, DistilBERT or CLIP text model, by its name on the hub or its folder."""
 
     architecture: Architecture
 
@@ -70,14 +90,14 @@ class Checkpoint:
         self._folder = hub.fetch_model(model)
         if reason := hub.unsupported(self._folder / "config.json"):
             raise HatelibError(f"{model}: {reason} Choose another model.")
-        config = AutoConfig.from_pretrained(self._folder)
-        config = getattr(config, "text_config", config)
+        config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+        self.config = config = getattr(config, "text_config", config)
         if config.model_type not in _FAMILIES:
             raise HatelibError(
-                f"{model} is a {config.model_type} model. Choose a BERT, RoBERTa or CLIP model."
+                f"{model} is a {config.model_type} model. Choose a BERT, RoBERTa, DistilBERT or "
+                "CLIP model."
             )
-        causal = config.model_type == "clip_text_model"
-        self._names = _CLIP_NAMES if causal else _BERT_NAMES
+        self._names, distilled = _FAMILIES[config.model_type], config.model_type == "distilbert"
         # RoBERTa numbers its positions from just after the padding token's id.
         self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0
         self.architecture = Architecture(
@@ -86,17 +106,17 @@ class Checkpoint:
             layers=config.num_hidden_layers,
             width=config.hidden_size,
             heads=config.num_attention_heads,
-            inner_width=config.intermediate_size,
-            epsilon=config.layer_norm_eps,
-            activation=config.hidden_act,
-            causal=causal,
+            inner_width=config.hidden_dim if distilled else config.intermediate_size,
+            epsilon=1e-12 if distilled else config.layer_norm_eps,
+            activation=config.activation if distilled else config.hidden_act,
+            causal=config.model_type == "clip_text_model",
         )
 
     @functools.cached_property
     def _tokeniser(self) -> Any:
         from transformers import AutoTokenizer
 
-        return AutoTokenizer.from_pretrained(self._folder)
+        return AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
 
     def tokenise(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
         """Token ids, with the start and end tokens, cut to `max_length`."""
@@ -113,12 +133,12 @@ class Checkpoint:
         readers: dict[str, Callable[[], np.ndarray]] = {}
         for path in hub.weight_files(self._folder):
             for name, reader in _open_weights(str(path)).items():
-                short = re.sub(r"^(bert|roberta|text_model)\.", "", name)
+                short = re.sub(r"^(bert|roberta|distilbert|text_model)\.", "", name)
                 readers[short.replace(".gamma", ".weight").replace(".beta", ".bias")] = reader
         return readers
 
     def has(self, part: str) -> bool:
-        """Whether the model has an optional part: "types" or "projection"."""
+        """Whether the model has an optional part: "types", "projection", "pool" or "labels"."""
         return f"{self._names.get(part)}.weight" in self._readers
 
     def weight(self, part: str, layer: int | None = None, kind: str = "weight") -> np.ndarray:

@@ -81,17 +81,23 @@ class Encoder:
     def _trunk(self) -> "Trunk":
         return self.make_trunk(self.frozen_layers or 0)
 
+    def in_memory(self, texts: Sequence[str]) -> StatesInMemory:
+        """The top's input for each text, computed now."""
+        tokens = self.tokenise(texts)
+        if self.frozen_layers is None:
+            return StatesInMemory([np.array(ids, dtype="int32") for ids in tokens])
+        ends = np.cumsum([len(ids) for ids in tokens])
+        return StatesInMemory(np.split(self._trunk.encode(tokens), ends[:-1]))
+
     def states(self, texts: Sequence[str], store: RunStore | None = None) -> TokenStates:
         """The top's input for each text. With a store, it is cached there shard by shard."""
-        if self.frozen_layers is None:
-            return StatesInMemory([np.array(ids, dtype="int32") for ids in self.tokenise(texts)])
+        if store is None or self.frozen_layers is None:
+            return self.in_memory(texts)
         from hatelib.encoder.trunk import Trunk
 
         code = Work.of("states", (), (Encoder, Trunk))
-        if store is None or code.question is None:
-            tokens = self.tokenise(texts)
-            ends = np.cumsum([len(ids) for ids in tokens])
-            return StatesInMemory(np.split(self._trunk.encode(tokens), ends[:-1]))
+        if code.question is None:
+            return self.in_memory(texts)
         starts = progress(range(0, len(texts), SHARD), "Running the frozen trunk")
         found = [self._shard(texts[start : start + SHARD], store, code) for start in starts]
         self.__dict__.pop("_trunk", None)  # Training has no use for its weights.

@@ -71,6 +71,21 @@ class StatesOnDisk(TokenStates):
         file.readinto(into.data)
 
 
+class JoinedStates(TokenStates):
+    """One set of texts' states, followed by another's."""
+
+    def __init__(self, first: TokenStates, second: TokenStates) -> None:
+        self._first, self._second = first, second
+        self.lengths = np.concatenate([first.lengths, second.lengths])
+        self._token_shape, self._dtype = first._token_shape, first._dtype
+
+    def _copy(self, text: int, into: np.ndarray) -> None:
+        if (beyond := text - len(self._first.lengths)) < 0:
+            self._first._copy(text, into)
+        else:
+            self._second._copy(beyond, into)
+
+
 def _close(files: dict[Path, FileIO]) -> None:
     for file in files.values():
         file.close()

@@ -23,7 +23,7 @@ class Top(keras.Layer):
         if shape.causal:
             raise HatelibError(
                 f"The first token of {encoder.settings.model} cannot see the text, so it cannot "
-                "be fine-tuned here. Choose a BERT or RoBERTa model."
+                "be fine-tuned here. Choose a BERT, RoBERTa or DistilBERT model."
             )
         first, last = encoder.frozen_layers or 0, encoder.layers - 1
         self.width = shape.width

@@ -1,0 +1,37 @@
+"""Training on the annotators' votes, and not only on their majority."""
+
+from dataclasses import dataclass
+
+from keras import ops
+
+from hatelib.debias import losses
+from hatelib.debias.method import Method
+from hatelib.debias.network import Network
+from hatelib.debias.trainer import Trainer
+from hatelib.encoder.layers import Tensor
+from hatelib.errors import HatelibError
+
+
+def soft_loss(network: Network, batch: losses.Batch) -> Tensor:
+    """The cross-entropy with each class's share of the votes. The adversary only watches."""
+    logits = network.classifier(batch.features)
+    errors = ops.categorical_crossentropy(batch.extra["shares"], logits, from_logits=True)
+    watched = batch._replace(features=ops.stop_gradient(batch.features))
+    return ops.mean(batch.weight * errors) + losses.adversary_loss(network, watched)
+
+
+@dataclass(frozen=True)
+class SoftLabels(Method):
+    """The baseline, with a text that two of three annotators called toxic as two thirds toxic."""
+
+    name = "soft_labels"
+
+    def train(self, trainer: Trainer) -> None:
+        columns = [f"votes_{label}" for label in trainer.scheme.classes]
+        if not set(columns) <= set(trainer.train):
+            raise HatelibError(
+                "SoftLabels needs each class's votes, and these rows have none. Use Davidson or "
+                "the demo's corpus with all its classes, or leave the method out."
+            )
+        votes = trainer.train[columns].to_numpy(float)
+        trainer.fit(soft_loss, extra={"shares": votes / votes.sum(axis=1, keepdims=True)})
