@@ -36,11 +36,13 @@ class Counterfactual(Method):
         trainer.fit(negation_loss, rows=pd.concat([trainer.train, copies]), strength=0)
 
 
-def pairing_loss(network: Network, batch: Batch, strength: Tensor) -> Tensor:
+def pairing_loss(
+    network: Network, batch: Batch, partner: Tensor, paired: Tensor, strength: Tensor
+) -> Tensor:
     """The baseline's loss, plus λ times how far each text's logits are from its rewriting's."""
-    apart = network.classifier(batch.features) - network.classifier(batch.extra["partner"])
+    apart = network.classifier(batch.features) - network.classifier(partner)
     apart = apart - ops.mean(apart, axis=1, keepdims=True)  # Softmax ignores a common shift.
-    distance, paired = ops.mean(ops.abs(apart), axis=1), batch.extra["paired"]
+    distance = ops.mean(ops.abs(apart), axis=1)
     penalty = ops.sum(paired * distance) / ops.maximum(ops.sum(paired), 1)
     return negation_loss(network, batch, 0) + strength * penalty
 
@@ -62,7 +64,7 @@ class PairedLogits(Counterfactual):
         places[paired] = trainer.copies(rows[paired], new).index
         trainer.fit(
             pairing_loss,
-            partners=rows.set_axis(places),
-            extra={"paired": paired},
+            partner_rows=rows.set_axis(places),
+            row_arrays={"paired": paired},
             strength=self.strength,
         )

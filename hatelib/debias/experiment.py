@@ -4,7 +4,7 @@ import functools
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -54,12 +54,31 @@ class Experiment:
         self.corpus, self.splits, self.profile, self.store = corpus, splits, profile, store
         self.folds = range(splits["fold"].nunique())
         self._fitters: dict[object, Fitter] = {}
+        self._title = corpus.name
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Experiment":
         """The experiment on the corpus and splits that notebook 01 saved."""
         splits = workspace.load("splits", made_by="01")
         return cls(Corpus.load(workspace), splits, workspace.profile, workspace.store)
+
+    def variant(
+        self,
+        note: str,
+        *,
+        splits: pd.DataFrame | None = None,
+        profile: Profile | None = None,
+        store: RunStore | None = None,
+    ) -> "Experiment":
+        """The same corpus with something else changed. `note` goes in its runs' titles."""
+        splits = self.splits if splits is None else splits
+        other = Experiment(self.corpus, splits, profile or self.profile, store or self.store)
+        other._title, other._fitters = f"{self._title}, {note}", self._fitters
+        return other
+
+    def with_seed(self, seed: int) -> "Experiment":
+        """The same folds, with other first weights, batches and dropout."""
+        return self.variant(f"seed {seed}", profile=replace(self.profile, seed=seed))
 
     def scheme(self, classes: str) -> Scheme:
         """The corpus's own classes for "all", or benign and toxic for "binary"."""
@@ -82,7 +101,7 @@ class Experiment:
         require(sampling in SAMPLINGS, "sampling", sampling, f"one of {', '.join(SAMPLINGS)}")
         scheme, title = (
             self.scheme(classes),
-            f"{self.corpus.name}, {classes}/{sampling}, fold {fold}",
+            f"{self._title}, {classes}/{sampling}, fold {fold}",
         )
         train, validation, test = (
             self.rows(part, fold, classes) for part in (sampling, "validation", "test")
@@ -96,7 +115,8 @@ class Experiment:
     def fitter(self) -> Fitter:
         """What trains the runs. It is made anew if the profile or the store is replaced."""
         if (key := (self.profile.encoder, self.profile.training, self.store)) not in self._fitters:
-            self._fitters = {key: Fitter(self.corpus.tweets["text"].tolist(), *key)}
+            self._fitters.clear()  # Variants share it, and one network is enough to hold.
+            self._fitters[key] = Fitter(self.corpus.tweets["text"].tolist(), *key)
         return self._fitters[key]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -3,8 +3,6 @@
 A loss takes the network, a `Batch` and its own settings, and returns one number.
 """
 
-from collections.abc import Mapping
-from types import MappingProxyType
 from typing import NamedTuple
 
 from keras import ops
@@ -21,7 +19,6 @@ class Batch(NamedTuple):
     dialect: Tensor  # z: 1 for AAE, 0 otherwise
     tagged: Tensor  # 1 where the dialect is known
     weight: Tensor  # the row's weight in the task loss, 1 unless the method says otherwise
-    extra: Mapping[str, Tensor] = MappingProxyType({})  # whatever else `Trainer.fit` was given
 
 
 def task_loss(network: Network, batch: Batch) -> Tensor:

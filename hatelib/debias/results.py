@@ -23,6 +23,21 @@ CHANGES = {
 }
 
 
+def flags_at_recall(
+    rows: pd.DataFrame, caught: pd.Series, by: list[str], scheme: Scheme
+) -> pd.Series:
+    """A model's flags once, in each cell of `by`, it catches as many toxic rows as `caught`."""
+    cell = rows.groupby(by, dropna=False).ngroup()
+    recall = caught[rows["toxic"]].groupby(cell).mean()
+    thresholds = {
+        key: threshold_for(scores.to_numpy(), recall[key])
+        for key, scores in rows["toxic_score"][rows["toxic"]].groupby(cell)
+    }
+    # A cell with no toxic text has no recall to match, and keeps the model's own decision.
+    flagged = rows["toxic_score"].ge(cell.map(thresholds))
+    return flagged.where(cell.isin(thresholds), rows["prediction"].isin(scheme.toxic)).rename(None)
+
+
 @dataclass(frozen=True)
 class Results:
     """Scores a table of `Experiment.predictions`, or several of them concatenated.
@@ -126,15 +141,7 @@ class Results:
     def _against(self, by: list[str], which: Mapping[str, str]) -> pd.DataFrame:
         new, old = self.rows(**which), self.rows(**{**which, "method": "baseline"})
         scheme = self._options(new)["scheme"]
-        cell = new.groupby(by, dropna=False).ngroup()
-        caught = new["prediction"].isin(scheme.toxic)[new["toxic"]].groupby(cell).mean()
-        thresholds = {
-            key: threshold_for(scores.to_numpy(), caught[key])
-            for key, scores in old["toxic_score"][old["toxic"]].groupby(cell)
-        }
-        # A cell with no toxic text has no recall to match, and keeps the baseline's decision.
-        flagged = old["toxic_score"].ge(cell.map(thresholds))
-        flagged = flagged.where(cell.isin(thresholds), old["prediction"].isin(scheme.toxic))
+        flagged = flags_at_recall(old, new["prediction"].isin(scheme.toxic), by, scheme)
         control = flagged.map({False: "benign", True: "toxic"})
         terms = [(1, scheme.to_binary(new["prediction"])), (-1, control)]
         options = {**self._options(new), "scheme": BINARY}

@@ -12,10 +12,10 @@ from hatelib.encoder.layers import Tensor
 from hatelib.errors import HatelibError
 
 
-def soft_loss(network: Network, batch: losses.Batch) -> Tensor:
+def soft_loss(network: Network, batch: losses.Batch, shares: Tensor) -> Tensor:
     """The cross-entropy with each class's share of the votes. The adversary only watches."""
     logits = network.classifier(batch.features)
-    errors = ops.categorical_crossentropy(batch.extra["shares"], logits, from_logits=True)
+    errors = ops.categorical_crossentropy(shares, logits, from_logits=True)
     watched = batch._replace(features=ops.stop_gradient(batch.features))
     return ops.mean(batch.weight * errors) + losses.adversary_loss(network, watched)
 
@@ -34,4 +34,4 @@ class SoftLabels(Method):
                 "the demo's corpus with all its classes, or leave the method out."
             )
         votes = trainer.train[columns].to_numpy(float)
-        trainer.fit(soft_loss, extra={"shares": votes / votes.sum(axis=1, keepdims=True)})
+        trainer.fit(soft_loss, row_arrays={"shares": votes / votes.sum(axis=1, keepdims=True)})

@@ -63,7 +63,7 @@ class Engine:
             extra, size = dict(inputs["extra"]), settings.batch_size
             if features.shape[0] == 2 * size:
                 features, extra["partner"] = features[:size], features[size:]
-            return self._loss(network, Batch(features, **inputs["rows"], extra=extra), **constants)
+            return self._loss(network, Batch(features, **inputs["rows"]), **constants, **extra)
 
         groups = [
             (
@@ -175,26 +175,26 @@ class Trainer:
         epochs: int | None = None,
         weights: Iterable[float] | Callable[[], Iterable[float]] | None = None,
         rate: float | None = None,
-        extra: Mapping[str, np.ndarray] | None = None,
-        partners: pd.DataFrame | None = None,
+        row_arrays: Mapping[str, np.ndarray] | None = None,
+        partner_rows: pd.DataFrame | None = None,
         **settings: float,
     ) -> None:
         """Lower `loss(network, batch, **settings)` by changing `parts`; the rest stay frozen.
 
         `rows` are all the training rows unless given. `weights` has a weight for each, or is a
         function called for them before each epoch. The learning rate warms up and decays, unless
-        `rate` holds it at that multiple. The loss finds in `batch.extra` its share of each array
-        in `extra` and, as "partner", the features of `partners`, which has a row for each row.
+        `rate` holds it at that multiple. The loss is also given, by name, the batch's part of each
+        of `row_arrays` and, as `partner`, the features of its `partner_rows`.
         """
         step, size = self._engine.step(loss, parts), self.settings.batch_size
         if step not in self._started:
             step.reset()
             self._started.add(step)
         rows = self.train if rows is None else rows
-        sides = [rows] if partners is None else [rows, partners]
-        arrays = {name: np.asarray(each, "float32") for name, each in (extra or {}).items()}
+        sides = [rows] if partner_rows is None else [rows, partner_rows]
+        arrays = {name: np.asarray(each, "float32") for name, each in (row_arrays or {}).items()}
         if any(len(each) != len(rows) for each in (*sides, *arrays.values())):
-            raise HatelibError("partners, and each array in extra, must have a row for each row.")
+            raise HatelibError("partner_rows and row_arrays must have a row for each training row.")
         places = np.array([side.index for side in sides])
         columns = {
             "label": self.scheme.codes(rows["label"]).astype("int32"),
