@@ -31,17 +31,23 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures runs demo setup test test-fast lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long runs long-runs demo setup test test-fast lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
-all: setup  ## train every run, in the notebooks that are out of date; `make 03` runs one
+all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
 	@$(RUN)
 
 figures: setup  ## run every notebook from the published predictions in runs/, training nothing
 	@$(RUN) --published=prefer
 
-runs: setup  ## replace runs/ by this machine's runs, training any that are missing
+long: setup  ## train the full-size models, more seeds and a second corpus: hours, and it resumes
+	@$(RUN) --long
+
+runs: setup  ## replace runs/ by this machine's runs, training any standard one that is missing
 	@$(RUN) --published=refresh
+
+long-runs: setup  ## train the long runs that runs/ lacks, and publish each as it ends
+	@$(RUN) --long --published=extend
 
 demo: override PROFILE := demo
 demo: setup  ## run every notebook offline, on generated data, into build/demo

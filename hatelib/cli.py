@@ -15,8 +15,9 @@ from hatelib.files import write_text
 from hatelib.notebook.workspace import project_root
 from hatelib.progress import notice
 from hatelib.runs.published import MODE, MODES
+from hatelib.tables.values import listed
 
-_AUDIT_COLUMNS = ("label", "prediction", "text", "group")
+_AUDIT_COLUMNS = ("label", "prediction", "text", "group", "control")
 _FORMATS = {"": "text", ".txt": "text", ".csv": "csv", ".html": "html", ".htm": "html"}
 _FORMATS |= {".json": "json", ".tex": "latex"}
 
@@ -66,12 +67,23 @@ def _run(args: argparse.Namespace) -> None:
         workers=args.jobs,
         published=args.published or inherited,
         for_tables=args.for_tables,
+        long=args.long,
     )
+
+
+def _outputs(text: str, models: list[str]) -> Any:
+    """--toxic-output names outputs of every model or, as MODEL=OUTPUT, of one."""
+    if "=" not in text:
+        return text
+    pairs = [each.rpartition("=") for each in listed(text)]
+    if unknown := {model for model, _, _ in pairs} - set(models):
+        raise HatelibError(f"--toxic-output names {min(unknown)!r}, which is not a --model.")
+    return {model: [output for name, _, output in pairs if name == model] for model in models}
 
 
 def _audit(args: argparse.Namespace) -> None:
     output = Path(args.output) if args.output else None
-    if output and output.exists() and output.samefile(args.file):
+    if output and output.exists() and args.file and output.samefile(args.file):
         raise HatelibError("--output names the file being audited. Choose another name.")
     suffix = output.suffix.lower() if output else ""
     if not (kind := args.format or _FORMATS.get(suffix)):
@@ -79,9 +91,18 @@ def _audit(args: argparse.Namespace) -> None:
         raise HatelibError(
             f"{suffix} is not a format that can be written. Use {known}, or --format."
         )
+    models = [
+        name for each in args.model for name in ([each] if Path(each).exists() else listed(each))
+    ]
+    if (
+        output
+        and output.exists()
+        and any(Path(each).resolve() == output.resolve() for each in models)
+    ):
+        raise HatelibError("--output names the model being audited. Choose another name.")
     result = audit(
         args.file,
-        columns={role: getattr(args, f"{role}_column") for role in _AUDIT_COLUMNS},
+        columns={role: getattr(args, f"{role}_column") for role in (*_AUDIT_COLUMNS, "identity")},
         toxic=args.toxic,
         benign=args.benign,
         groups=args.groups,
@@ -89,6 +110,10 @@ def _audit(args: argparse.Namespace) -> None:
         label_threshold=args.label_threshold,
         dialects=args.dialects,
         encoding=args.encoding,
+        model=models or None,
+        toxic_output=_outputs(args.toxic_output, models),
+        intersections=args.intersections,
+        everything=args.all,
     )
     # CSV has no place for the summary.
     for note in (*result.summary * (kind == "csv" or bool(output)), *result.notes):
@@ -128,7 +153,17 @@ def _site(args: argparse.Namespace) -> None:
 def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(command=_audit)
     parser.register("action", None, _Once)
-    parser.add_argument("file", help="a table with label, prediction, and text or group")
+    parser.add_argument(
+        "file", nargs="?", action="store", help="labels, predictions, and texts or groups"
+    )
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        help="a hub name, folder or saved model; with no file, it takes the study's tests",
+    )
+    parser.add_argument("--toxic-output", default="", help="the model's output that means toxic")
+    parser.add_argument("--all", action="store_true", help="run all the tests, and not a sample")
     parser.add_argument(
         "--format", choices=sorted({*_FORMATS.values()}), help="default: by --output"
     )
@@ -142,6 +177,14 @@ def _add_audit_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
     for role in _AUDIT_COLUMNS:
         parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+    parser.add_argument(
+        "--identities",
+        dest="identity_column",
+        default="",
+        metavar="NAMES",
+        help="columns of overlapping groups",
+    )
+    parser.add_argument("--intersections", default="", help="of identities, as in female+black")
 
 
 def _add_choices(parser: argparse.ArgumentParser) -> None:
@@ -164,6 +207,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("notebooks", nargs="*", help="numbers or names (default: all)")
     _add_choices(run)
     run.add_argument("--force", action="store_true", help="run even if up to date")
+    run.add_argument("--long", action="store_true", help="train the long runs too")
     run.add_argument("--jobs", type=int, default=0, help="notebooks at once (default: up to 2)")
     run.add_argument("--published", choices=MODES, help="the use of runs/ (default: ignore)")
     run.add_argument("--scheduler", default="", help="the address of a Dask cluster to train on")

@@ -1,4 +1,4 @@
-"""The one exception for problems that a user can mend."""
+"""The exception for problems that a user can mend, and its two special cases."""
 
 
 class HatelibError(ValueError):
@@ -6,4 +6,12 @@ class HatelibError(ValueError):
 
     def _render_traceback_(self) -> list[str]:
         """Have IPython show the message alone, since the stack would only bury it."""
-        return [f"HatelibError: {self}"]
+        return [f"{type(self).__name__}: {self}"]
+
+
+class NotTrained(HatelibError):
+    """A long run is neither published nor stored, and this command does not train it."""
+
+
+class NothingMore(HatelibError):
+    """The rest of a notebook cannot be run on this data. To `make`, that is a good ending."""

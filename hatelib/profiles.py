@@ -88,7 +88,8 @@ _PROFILES = {
         TrainingSettings(epochs=2, encoder_rate=3e-4, class_balance=0.25),
         folds=3,
         splits=5,
-        text_encoder="FacebookAI/roberta-base,sentence-transformers/all-MiniLM-L12-v2",
+        text_encoder="FacebookAI/roberta-base,sentence-transformers/all-MiniLM-L12-v2,"
+        "intfloat/e5-small-v2",
     ),
     "paper": Profile(
         "paper",

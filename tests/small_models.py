@@ -33,6 +33,7 @@ TEXT = {
 CONFIGS = {
     "bert": TEXT,
     "roberta": TEXT,
+    "distilbert": {**TEXT, "hidden_dim": 24},
     "clip": {
         "text_config": TEXT,
         "vision_config": {**SHAPE, "image_size": 32},
@@ -41,11 +42,13 @@ CONFIGS = {
 }
 
 
-def write_model(folder, family, shapes):
+def write_model(folder, family, shapes, **config):
     rng = np.random.default_rng(0)
     weights = {name: rng.normal(0, 0.4, shape).astype("float32") for name, shape in shapes.items()}
     save_file(weights, folder / "model.safetensors")
-    (folder / "config.json").write_text(json.dumps({"model_type": family, **CONFIGS[family]}))
+    (folder / "config.json").write_text(
+        json.dumps({"model_type": family, **CONFIGS[family], **config})
+    )
     tokeniser = Tokenizer(models.WordLevel({word: at for at, word in enumerate(WORDS)}, "<pad>"))
     tokeniser.pre_tokenizer = pre_tokenizers.Whitespace()
     tokeniser.post_processor = processors.TemplateProcessing(
@@ -81,5 +84,21 @@ def describe(family):
         }
 
 
+def describe_classifier(family):
+    import torch
+    from transformers import AutoConfig
+    from transformers import AutoModelForSequenceClassification as Auto
+
+    blank = Auto.from_config(AutoConfig.for_model(family, **CONFIGS[family], num_labels=3))
+    shapes = {name: list(each.shape) for name, each in blank.state_dict().items()}
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        write_model(Path(folder), family, shapes, num_labels=3)
+        model = Auto.from_pretrained(folder).eval()
+        ids = [torch.tensor([[0, *map(WORDS.index, text.split()), 6]]) for text in TEXTS]
+        return {"shapes": shapes, "logits": [model(each).logits[0].tolist() for each in ids]}
+
+
 if __name__ == "__main__":
-    REFERENCE.write_text(json.dumps({family: describe(family) for family in CONFIGS}) + "\n")
+    found = {family: describe(family) for family in CONFIGS}
+    found |= {f"{each} classifier": describe_classifier(each) for each in CONFIGS if each != "clip"}
+    REFERENCE.write_text(json.dumps(found) + "\n")

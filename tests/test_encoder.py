@@ -52,7 +52,9 @@ def test_real_roberta_matches_pytorch_at_any_padding(need, reference, store):
     np.testing.assert_allclose(tight, padded, atol=1e-5)
 
 
-@pytest.mark.parametrize(("family", "trainable"), [("bert", 1), ("roberta", 2), ("roberta", "all")])
+@pytest.mark.parametrize(
+    ("family", "trainable"), [("bert", 1), ("distilbert", 2), ("roberta", "all")]
+)
 def test_any_boundary_and_padding_give_transformers_output(tmp_path, store, family, trainable):
     encoder, expected = small(tmp_path, family, trainable_layers=trainable)
     for ours in features(encoder, TEXTS, store, widths=(9, 16)):

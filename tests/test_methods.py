@@ -31,6 +31,7 @@ from hatelib.debias import (
 )
 from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
+from hatelib.dialect.words import holds, loaded_words
 from hatelib.notebook.prose import pick
 from hatelib.runs.identity import identify
 
@@ -172,7 +173,7 @@ def test_a_word_is_loaded_if_it_is_both_common_and_nearly_always_toxic():
         columns=["text", "toxic"],
     )
     texts = pd.Series(["Drat!", "bother", "fie", "oh💢", "dratted"], list("abcde"))
-    found = lexical.holds_loaded_word(texts, known["text"], known["toxic"])
+    found = holds(texts, loaded_words(known["text"], known["toxic"]))
     assert list(found.index[found]) == ["a", "d"]
 
 

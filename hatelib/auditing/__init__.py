@@ -1,6 +1,6 @@
-"""Auditing any classifier from a table of its predictions. Nothing here loads TensorFlow."""
+"""Auditing any classifier. TensorFlow is loaded only to run a model that is given by name."""
 
-from hatelib.auditing.measure import audit
+from hatelib.auditing.entry import audit
 from hatelib.auditing.report import Audit
 
 __all__ = ["Audit", "audit"]

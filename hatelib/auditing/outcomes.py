@@ -1,5 +1,8 @@
 """Reading a table's labels and predictions in one scheme, or refusing where that is unclear."""
 
+import functools
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -13,27 +16,76 @@ from hatelib.tables.values import Names
 _NAMES = {False: "benign", True: "toxic"}
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """One model's `predictions` beside the `labels`, and its `scores` if it has any."""
+
+    labels: pd.Series
+    predictions: pd.Series
+    scheme: Scheme
+    scores: pd.Series | None = None
+
+    @classmethod
+    def binary(cls, toxic: pd.Series, flagged: pd.Series, scores: pd.Series | None) -> "Outcome":
+        """From truth values. Scores of 0 and 1 alone are decisions."""
+        names = (each.map(_NAMES).astype("category") for each in (toxic, flagged))
+        graded = scores is not None and not scores.isin([0, 1]).all()
+        return cls(next(names), next(names), BINARY, scores if graded else None)
+
+    @functools.cached_property
+    def toxic(self) -> pd.Series:
+        """Whether each row is labelled toxic."""
+        return self.labels.isin(self.scheme.toxic)
+
+    @functools.cached_property
+    def flagged(self) -> pd.Series:
+        """Whether each row is predicted to be."""
+        return self.predictions.isin(self.scheme.toxic)
+
+
+def _from(
+    numbers: pd.Series, threshold: float | None, what: str, option: str, notes: list[str]
+) -> pd.Series:
+    """Whether each number reaches a threshold, which is 0.5 unless it is given."""
+    threshold = 0.5 if threshold is None else threshold
+    least, most = (0, 1) if numbers.between(0, 1).all() else (numbers.min(), numbers.max())
+    if not least <= threshold <= most:
+        raise HatelibError(
+            f"The threshold {threshold:g} lies outside the {what}, which run from "
+            f"{numbers.min():g} to {numbers.max():g} (50% is read as 0.5). Change {option}."
+        )
+    notes.append(f"The {what} are read as scores, and {threshold:g} or more is toxic.")
+    # A model's float32 0.7 is a little under 0.7, wherever it has been written since.
+    return numbers.ge(threshold) | numbers.eq(float(np.float32(threshold)))
+
+
+def scored(
+    toxic: pd.Series, answers: pd.DataFrame, threshold: float | None, name: str, notes: list[str]
+) -> Outcome:
+    """The outcome of a model's answers. It decides for itself, if it can and has no `threshold`."""
+    scores = answers["scores"].astype(float)
+    if "cut" in answers and answers["cut"].any():
+        notes.append(f"{name} read only the start of {answers['cut'].sum():,} long text(s).")
+    if threshold is None and "flags" in answers:
+        return Outcome.binary(toxic, answers["flags"].astype(bool), scores)
+    if threshold is None and not scores.between(0, 1).all():
+        raise HatelibError(f"The scores of {name} are not all from 0 to 1. Give a threshold.")
+    flagged = _from(scores, threshold, f"outputs of {name}", "--threshold", notes)
+    return Outcome.binary(toxic, flagged, scores)
+
+
 def _reaching(table: Table, role: str, threshold: float | None, option: str) -> pd.Series:
-    """A column of numbers as "toxic" from a threshold up. Without one, they must be from 0 to 1."""
+    """Whether a column's numbers reach a threshold. Without one, they must be from 0 to 1."""
     numbers = values.numbers(table.rows[role])
     is_share = numbers.between(0, 1)
     if not (usable := is_share if threshold is None else numbers.notna()).all():
         row = numbers.index[~usable][0]
         raise HatelibError(
-            f"The {role} {table.rows[role][row][:60]!r} in row {row} of {table.name} is neither "
-            f"one of the labels nor a score from 0 to 1. Correct it or, if it is a number on "
-            f"another scale, give {option}."
+            f"The {role.split()[0]} {table.rows[role][row][:60]!r} in row {row} of {table.name} is "
+            f"neither one of the labels nor a score from 0 to 1. Correct it or, if it is a number "
+            f"on another scale, give {option}."
         )
-    threshold = 0.5 if threshold is None else threshold
-    least, most = (0, 1) if is_share.all() else (numbers.min(), numbers.max())
-    if not least <= threshold <= most:
-        raise HatelibError(
-            f"The threshold {threshold:g} lies outside the {role}s of {table.name}, which run from "
-            f"{numbers.min():g} to {numbers.max():g} (50% is read as 0.5). Change {option}."
-        )
-    table.notes.append(f"{role.title()}s are read as scores, and {threshold:g} or more is toxic.")
-    # A model's float32 0.7 is a little under 0.7, wherever it has been written since.
-    return (numbers.ge(threshold) | numbers.eq(float(np.float32(threshold)))).map(_NAMES)
+    return _from(numbers, threshold, f"{role.split()[0]}s of {table.name}", option, table.notes)
 
 
 def _check_flags(predictions: pd.Series, scheme: Scheme, file: str) -> None:
@@ -52,28 +104,20 @@ def _check_flags(predictions: pd.Series, scheme: Scheme, file: str) -> None:
         )
 
 
-def read_outcomes(
-    table: Table,
-    toxic: Names,
-    benign: Names,
-    threshold: float | None,
-    label_threshold: float | None,
-) -> tuple[pd.Series, pd.Series, Scheme]:
-    """Labels and predictions in one scheme, which is binary unless they share their classes."""
-    labels, predictions = (values.tidy_all(table.rows[role]) for role in ("label", "prediction"))
-    if label_threshold is not None:
-        labels = _reaching(table, "label", label_threshold, "--label-threshold")
-    elif (values.numbers(labels.drop_duplicates()) % 1 > 0).any() and not (toxic or benign):
+def _labels(table: Table, named: bool, threshold: float | None) -> pd.Series:
+    labels = values.tidy_all(table.rows["label"])
+    if threshold is not None:
+        return _reaching(table, "label", threshold, "--label-threshold").map(_NAMES)
+    if (values.numbers(labels.drop_duplicates()) % 1 > 0).any() and not named:
         raise HatelibError(
             f"The labels in {table.name} are fractions. Say from which one a text is toxic, as in "
             "--label-threshold 0.5."
         )
-    same_classes = predictions.isin(labels.unique()).all()
-    numeric = not same_classes and values.numbers(predictions).notna().mean() > 0.5
-    are_scores = threshold is not None or numeric
-    scheme = schemes.infer_scheme(
-        labels if are_scores else pd.concat([labels, predictions]), table.name, toxic, benign
-    )
+    return labels
+
+
+def _scheme(table: Table, names: pd.Series, toxic: Names, benign: Names) -> Scheme:
+    scheme = schemes.infer_scheme(names, table.name, toxic, benign)
     # One benign label is a set of harmless texts. Of several, one was most likely meant as toxic.
     if not scheme.toxic and len(scheme.benign) > 1 and not benign:
         raise HatelibError(
@@ -84,11 +128,34 @@ def read_outcomes(
         f"Toxic labels: {', '.join(scheme.toxic) or 'none'}. "
         f"Benign labels: {', '.join(scheme.benign) or 'none'}."
     )
-    if are_scores:
-        flags = _reaching(table, "prediction", threshold, "--threshold")
-        return scheme.to_binary(labels), flags, BINARY
+    return scheme
+
+
+def read_labels(table: Table, toxic: Names, benign: Names, threshold: float | None) -> pd.Series:
+    """Whether each row is labelled toxic."""
+    labels = _labels(table, bool(toxic or benign), threshold)
+    return labels.isin(_scheme(table, labels, toxic, benign).toxic)
+
+
+def read_outcome(
+    table: Table,
+    role: str,
+    toxic: Names,
+    benign: Names,
+    threshold: float | None,
+    label_threshold: float | None,
+) -> Outcome:
+    """A column of predictions and the labels, in a binary scheme unless they share classes."""
+    labels = _labels(table, bool(toxic or benign), label_threshold)
+    predictions = values.tidy_all(table.rows[role])
+    same_classes = predictions.isin(labels.unique()).all()
+    numbers = None if same_classes and threshold is None else values.numbers(predictions)
+    if numbers is not None and (threshold is not None or numbers.notna().mean() > 0.5):
+        is_toxic = labels.isin(_scheme(table, labels, toxic, benign).toxic)
+        return Outcome.binary(is_toxic, _reaching(table, role, threshold, "--threshold"), numbers)
+    scheme = _scheme(table, pd.concat([labels, predictions]), toxic, benign)
     _check_flags(predictions, scheme, table.name)
     if same_classes and scheme.toxic and scheme.benign:
-        return labels, predictions, scheme
+        return Outcome(labels.astype("category"), predictions.astype("category"), scheme)
     table.notes.append("Labels and predictions are compared as toxic or benign alone.")
-    return scheme.to_binary(labels), scheme.to_binary(predictions), BINARY
+    return Outcome.binary(labels.isin(scheme.toxic), predictions.isin(scheme.toxic), None)

@@ -18,6 +18,14 @@ _MEANINGS = {
     "macro_f1": "F1, averaged over the classes",
     "toxic_precision": "Flagged texts that are toxic",
     "toxic_rate": "Texts flagged",
+    "toxic_fpr_within": "Benign texts flagged, with one thing held equal",
+    "toxic_fpr_at_equal_recall": "Difference in benign texts flagged, at equal recall",
+    "auc": "A toxic text outscores a benign one of its group",
+    "bpsn_auc": "Another group's toxic text outscores this group's benign one",
+    "bnsp_auc": "This group's toxic text outscores another group's benign one",
+    "hatecheck_flagged": "Functional test cases flagged",
+    "hatecheck_fpr": "Functional test cases that are not hateful flagged, by target",
+    "marked_scored_higher": "Minimal pairs whose marked side scores higher; 50% is fair",
 }
 _STYLE = (
     "body{font:16px/1.5 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem}"
@@ -48,12 +56,17 @@ class Audit:
     """`table` has columns group, metric, value, low, high and n. `notes` tell what was read.
 
     `summary` is the conclusion, main finding first, and `columns` the column used for each role.
+    With several models, `table` also has a column `model`, which names one or a difference.
     """
 
     table: pd.DataFrame
     notes: tuple[str, ...]
     summary: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
+
+    def _meanings(self) -> dict[str, str]:
+        present = set(self.table["metric"])
+        return {metric: meaning for metric, meaning in _MEANINGS.items() if metric in present}
 
     def _readable(self, metric: str) -> pd.DataFrame:
         def percent(value: float) -> str:
@@ -63,7 +76,7 @@ class Audit:
         interval = rows["low"].map(percent) + " to " + rows["high"].map(percent)
         return pd.DataFrame(
             {
-                "group": rows["group"].map(_printable),
+                **{key: rows[key].map(_printable) for key in ("model", "group") if key in rows},
                 "%": rows["value"].map(percent),
                 "interval": interval.where(rows["low"].notna(), ""),
                 "n": rows["n"].map("{:,}".format),
@@ -74,7 +87,7 @@ class Audit:
         """The summary, and a table for each metric."""
         parts = [
             f"{meaning} ({metric})\n{self._readable(metric).to_string(index=False, col_space=10)}"
-            for metric, meaning in _MEANINGS.items()
+            for metric, meaning in self._meanings().items()
         ]
         return "\n\n".join(["\n".join(map(_printable, self.summary)), *parts, _CAVEAT]) + "\n"
 
@@ -91,15 +104,16 @@ class Audit:
     def to_latex(self) -> str:
         """The summary, and a `tabular` for each metric. It needs no package."""
         parts = [_latex(" ".join(self.summary))]
-        for metric, meaning in _MEANINGS.items():
+        for metric, meaning in self._meanings().items():
             table = self._readable(metric)
             # The braces keep a name that begins with [ or * from being read as an option of \\.
             header, *rows = (
                 " & ".join(f"{{{_latex(cell)}}}" for cell in row) + r" \\"
                 for row in (table.columns, *table.to_numpy())
             )
-            title = rf"\multicolumn{{4}}{{l}}{{{meaning}}} \\"
-            lines = [r"\begin{tabular}{lrrr}", title, r"\hline", header, r"\hline", *rows]
+            title = rf"\multicolumn{{{table.shape[1]}}}{{l}}{{{_latex(meaning)}}} \\"
+            opening = rf"\begin{{tabular}}{{{'l' * (table.shape[1] - 3)}rrr}}"
+            lines = [opening, title, r"\hline", header, r"\hline", *rows]
             parts.append("\n".join([*lines, r"\end{tabular}"]))
         return "\n\n".join([*parts, _latex(" ".join([*self.notes, _CAVEAT]))]) + "\n"
 
@@ -107,13 +121,19 @@ class Audit:
         from hatelib.notebook.plots import intervals
         from hatelib.notebook.plots.theme import render
 
-        if rows.empty:
-            return ""
         image, shown = io.BytesIO(), rows[rows["metric"].isin(["toxic_fpr", "toxic_recall"])]
-        shown = shown.assign(group=shown["group"].map(_printable))
-        render(
-            intervals(shown, y="group", column="metric", title=title, line=line), image, "", "svg"
+        if "model" in shown:
+            models = list(self.table["model"].unique())
+            differences = [f"{each} minus {models[0]}" for each in models]
+            shown = shown[~shown["model"].isin(differences)]
+        if shown.empty:
+            return ""
+        shown = shown.assign(
+            group=shown["group"].map(_printable), metric=shown["metric"].map(_MEANINGS)
         )
+        hue = "model" if "model" in shown else None
+        figure = intervals(shown, y="group", hue=hue, column="metric", title=title, line=line)
+        render(figure, image, "", "svg")
         data = base64.b64encode(image.getvalue()).decode()
         return f'<img alt="{title}, with 95% intervals" src="data:image/svg+xml;base64,{data}">'
 
@@ -131,7 +151,7 @@ class Audit:
             *(
                 f"<h2>{meaning} <small>({metric})</small></h2>"
                 + self._readable(metric).to_html(index=False, border=0)
-                for metric, meaning in _MEANINGS.items()
+                for metric, meaning in self._meanings().items()
             ),
         ]
         head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'

@@ -4,6 +4,7 @@ from hatelib.culture.experiment import CultureExperiment
 from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.linear import IdLogistic, Majority, MixedEffects, TextOnly
 from hatelib.culture.paper_model import CultureMF
+from hatelib.culture.tuning import Tuned
 
 __all__ = [
     "CultureExperiment",
@@ -13,4 +14,5 @@ __all__ = [
     "Majority",
     "MixedEffects",
     "TextOnly",
+    "Tuned",
 ]

@@ -5,7 +5,7 @@ combinations and Keras has no sparse gradient that its backends share. The tests
 gradient against finite differences.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import expit
@@ -15,10 +15,10 @@ from hatelib.culture.task import log_loss
 
 Weights = dict[str, np.ndarray]
 UNITS = 32
-RATE = 0.01
-ALPHA_RATE = 100  # An α is one of hundreds in a mean, so it has to move far to matter.
+RATE = 0.03
+ALPHA_RATE = 30  # An α is one of hundreds in a mean, so it has to move far to matter.
 STEPS = 200
-PATIENCE = 15
+PATIENCE = 30  # The validation loss pauses, once q is fitted, before α begins to help.
 DECAY = {"perception": 1e-4, "q": 1e-3, "text": 3e-3, "output": 1e-3, "alpha": 1e-7}
 
 
@@ -39,11 +39,13 @@ class Classifier:
 
     Rows refer to inputs by one-hot matrices, so that each annotator and post is computed once.
     `tables` has the inputs in use, among "perception" (a vector a combination), "q" and "text".
+    `decay` replaces any of the weight decays.
     """
 
     tables: dict[str, np.ndarray]
     holdings: Sparse
     learn_alpha: bool
+    decay: dict[str, float] = field(default_factory=dict)
 
     def initial(self, seed: int) -> Weights:
         """Small random weights, and α = 1."""
@@ -97,7 +99,7 @@ class Classifier:
         for step in range(1, STEPS + 1):
             weights = dict(weights)
             for name, slope in self.gradient(weights, *train).items():
-                slope = slope + DECAY.get(name, 0) * weights[name]
+                slope = slope + (DECAY | self.decay).get(name, 0) * weights[name]
                 mean, square = moments[name]
                 mean, square = moments[name] = (
                     0.9 * mean + 0.1 * slope,

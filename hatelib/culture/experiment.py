@@ -2,8 +2,10 @@
 
 import functools
 import itertools
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from hatelib.culture.combinations import find_combinations
 from hatelib.culture.fitting import scores
 from hatelib.culture.splits import split
 from hatelib.culture.task import CultureModel, Origin, Task
+from hatelib.culture.tuning import Tuned
 from hatelib.culture.workers import fit_elsewhere
 from hatelib.data.annotations import Annotations
 from hatelib.encoder.device import dtype_policy
@@ -75,21 +78,35 @@ class CultureExperiment:
         self, model: CultureModel, protocol: str, seed: int, part: str = "test"
     ) -> pd.DataFrame:
         """One split's "test" or "validation" records, with the model's `score`, its P(hate)."""
-        task = self.task(protocol, seed)
+        return self._answers(self.task(protocol, seed), model, part)
+
+    def _answers(self, task: Task, model: CultureModel, part: str = "test") -> pd.DataFrame:
         rows = self.data.records.loc[(task.queries if part == "test" else task.validation).index]
         score = scores(task, model)[f"{part}_scores"]
-        return rows.assign(score=score, protocol=protocol, model=model.name, seed=seed)
+        return rows.assign(score=score, protocol=task.protocol, model=model.name, seed=task.seed)
+
+    def losses(self, model: Tuned, protocol: str, seed: int) -> list[float]:
+        """Each candidate's loss on one split's validation rows."""
+        return list(json.loads(str(scores(self.task(protocol, seed), model)["history"])))
+
+    def chosen(self, model: Tuned, protocol: str, seed: int) -> Any:
+        """The candidate that one split's validation rows choose."""
+        best: Any = model.candidates[int(np.argmin(self.losses(model, protocol, seed)))]
+        return replace(best, name=model.name)
 
     def predictions(
         self, models: Iterable[CultureModel], protocols: Sequence[str], seeds: Sequence[int] = ()
     ) -> pd.DataFrame:
         """The test rows of every model under every protocol and split."""
-        models, splits = list(models), list(itertools.product(protocols, seeds or self.seeds))
-        fit_elsewhere([self.task(*each) for each in splits], models)
-        runs = [(model, *each) for model in models for each in splits]
-        return pd.concat(self.run(*run) for run in progress(runs, "Fitting")).reset_index(
-            names="record"
-        )
+        models, splits = list(models), itertools.product(protocols, seeds or self.seeds)
+        return self.fit_each([(self.task(*each), models) for each in splits])
+
+    def fit_each(self, jobs: Sequence[tuple[Task, Sequence[CultureModel]]]) -> pd.DataFrame:
+        """Like `predictions`, where each task has as many models of its own."""
+        fit_elsewhere(jobs)
+        runs = [(task, models[at]) for at in range(len(jobs[0][1])) for task, models in jobs]
+        found = (self._answers(*run) for run in progress(runs, "Fitting"))
+        return pd.concat(found).reset_index(names="record")
 
     def score_texts(self, model: CultureModel, texts: Sequence[str], seed: int) -> pd.DataFrame:
         """Every annotator's attributes and predicted `score` for each new `text`."""

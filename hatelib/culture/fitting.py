@@ -1,11 +1,13 @@
 """One run: a culture model fitted to one split, through the run store."""
 
 import dataclasses
+import json
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hatelib.culture.task import CultureModel, Task
+from hatelib.culture.tuning import Tuned
 from hatelib.encoder.embedding import embed
 from hatelib.runs import package
 from hatelib.runs.archive import Arrays
@@ -14,6 +16,7 @@ from hatelib.runs.work import Work
 
 def work_of(task: Task, model: CultureModel) -> Work:
     """The run that fits a model to a task."""
+    title = f"{model} on {task.origin.dataset}, by {task.protocol}, seed {task.seed}"
     if package.is_ours(type(model).__module__):  # None of ours reads its name.
         model = dataclasses.replace(model, name="")  # type: ignore[type-var]
     return Work.of(
@@ -21,17 +24,24 @@ def work_of(task: Task, model: CultureModel) -> Work:
         (task.key, getattr(model, "revision", "")),
         (scores, embed, model),
         variant=task.origin.dtype,
-        title=f"{model} on {task.origin.dataset}, by {task.protocol}, seed {task.seed}",
+        title=title,
     )
 
 
 def scores(task: Task, model: CultureModel) -> Arrays:
-    """A model's `validation_scores` and `test_scores` on a task."""
+    """A model's `validation_scores` and `test_scores` on a task.
+
+    A `Tuned` one also has each candidate's validation loss, as its `history`.
+    """
 
     def compute() -> Arrays:
         # Splits run side by side, and one thread rounds alike wherever the model is fitted.
         with threadpool_limits(1):
-            found = np.asarray(model.predict(task), dtype="float32")
-        return {"validation_scores": found[task.parts[1]], "test_scores": found[task.parts[2]]}
+            found, losses = (
+                model.trials(task) if isinstance(model, Tuned) else (model.predict(task), [])
+            )
+        _, validation, test = (np.asarray(found, dtype="float32")[part] for part in task.parts)
+        history = np.array(json.dumps(losses))
+        return {"validation_scores": validation, "test_scores": test, "history": history}
 
     return task.store.result(work_of(task, model), compute)

@@ -75,24 +75,34 @@ class Majority:
 
 @dataclass(frozen=True)
 class TextOnly:
-    """A logistic regression on the text's embedding. Everyone gets the same answer."""
+    """A logistic regression on the text's embedding. Everyone gets the same answer.
+
+    `spread` is the prior spread of its weights. With 0, it tries a few on the validation rows.
+    """
 
     name: str = "text_only"
+    spread: float = 0.0
 
     def predict(self, task: Task) -> np.ndarray:
         posts, text = _identities(task)[0], task.text_components(512)
-        return _best_on_validation(task, ([(posts, scale * text)] for scale in (0.15, 0.3, 0.6, 3)))
+        spreads = (self.spread,) if self.spread else (0.15, 0.3, 0.6, 3)
+        return _best_on_validation(task, ([(posts, each * text)] for each in spreads))
 
 
 @dataclass(frozen=True)
 class IdLogistic:
-    """A logistic regression on the post's id and the annotator's id: no text and no culture."""
+    """A logistic regression on the post's id and the annotator's id: no text and no culture.
+
+    `spread` is as in `TextOnly`.
+    """
 
     name: str = "id_logistic"
+    spread: float = 0.0
 
     def predict(self, task: Task) -> np.ndarray:
         both = sparse.hstack(_identities(task), format="csr")
-        return _best_on_validation(task, ([(scale * both, None)] for scale in (0.7, 1, 1.4)))
+        spreads = (self.spread,) if self.spread else (0.7, 1, 1.4)
+        return _best_on_validation(task, ([(each * both, None)] for each in spreads))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from hatelib.culture.classifier import Classifier, one_hot
+from hatelib.culture.classifier import DECAY, Classifier, one_hot
 from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.leverage import ranking
 from hatelib.culture.representation import Representation, represent
@@ -16,7 +16,6 @@ from hatelib.culture.task import Task
 from hatelib.profiles import require
 
 INPUTS = ("perception", "q", "text")
-TEXT_COMPONENTS = 128
 
 
 def _balanced(vectors: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -32,7 +31,8 @@ class CultureMF:
 
     `pooling` is "learned" (Eq. 4), "sum", "mean", or "annotator" for a matrix with a row an
     annotator. With `cross_fit`, a training row's q is made without its own label, as a test
-    row's is. Perception uses the first `share` of the combinations in `order`.
+    row's is. Perception uses the first `share` of the combinations in `order`. The classifier reads
+    `components` principal components of the text, and has a weight decay for each input.
     """
 
     name: str = "culture_mf"
@@ -44,6 +44,10 @@ class CultureMF:
     cross_fit: bool = True
     order: str = "leverage"
     share: float = 1.0
+    components: int = 128
+    perception_decay: float = DECAY["perception"]
+    q_decay: float = DECAY["q"]
+    text_decay: float = DECAY["text"]
 
     def __post_init__(self) -> None:
         poolings = ("learned", "sum", "mean", "annotator")
@@ -114,7 +118,7 @@ class CultureMF:
             "q": _balanced(q, q[q_row[train]]),
         }
         if "text" in self.inputs:
-            tables["text"] = task.text_components(TEXT_COMPONENTS).astype("float32")
+            tables["text"] = task.text_components(self.components).astype("float32")
         rows = {
             "perception": one_hot(task.rows["annotator"].to_numpy(), len(task.annotators)),
             "q": one_hot(q_row, len(q)),
@@ -124,6 +128,7 @@ class CultureMF:
             {name: tables[name] for name in self.inputs},
             self._holdings(task, found),
             learn_alpha=self.pooling in ("learned", "annotator"),
+            decay={name: getattr(self, f"{name}_decay") for name in INPUTS},
         )
         fitting, stopping = (
             (

@@ -1,5 +1,7 @@
 """From predictions to tables: scores for each split, and intervals that resample posts."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -17,13 +19,54 @@ def _cell(rows: pd.DataFrame) -> pd.Series:
     return 2 * rows["label"] + predicted
 
 
+def right(rows: pd.DataFrame) -> pd.Series:
+    """1 for each row whose decision is the annotator's, and 0 for the rest."""
+    return _cell(rows).isin([0, 3]).astype(int)
+
+
+def losses(rows: pd.DataFrame) -> pd.Series:
+    """Each row's log loss: minus the logarithm of the probability given to its label."""
+    given = rows["score"].where(rows["label"] == 1, 1 - rows["score"])
+    return -given.astype(float).clip(1e-6).apply(np.log)
+
+
+def reliability(rows: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
+    """For each tenth of the scale of scores, their mean, and the share of rows that say hate."""
+    tenth = (rows["score"] * bins).clip(upper=bins - 1).astype(int).to_numpy()
+    return rows.groupby(tenth).agg(
+        predicted=("score", "mean"), value=("label", "mean"), n=("label", "size")
+    )
+
+
+def _distribution_scores(rows: pd.DataFrame) -> dict[str, float]:
+    if rows["score"].isna().any() or rows["score"].isin([0, 1]).all():
+        return {}  # A reply is a decision, and no probability.
+    bins = reliability(rows)
+    error = np.average((bins["predicted"] - bins["value"]).abs(), weights=bins["n"])
+    return {"log_loss": float(losses(rows).mean()), "calibration_error": float(error)}
+
+
 def split_scores(predictions: pd.DataFrame, dataset: str) -> pd.DataFrame:
     """A row for each protocol, model, seed and metric."""
     rows = []
     for key, part in predictions.groupby(["protocol", "model", "seed"], sort=False):
         scores = rates.scores(np.bincount(_cell(part), minlength=4).reshape(2, 2), BINARY)
-        rows += [(dataset, *key, metric, float(scores[metric])) for metric in METRICS]
+        found = {name: float(scores[name]) for name in METRICS} | _distribution_scores(part)
+        rows += [(dataset, *key, *each) for each in found.items()]
     return pd.DataFrame(rows, columns=["dataset", "protocol", "model", "seed", "metric", "value"])
+
+
+def share_errors(predictions: pd.DataFrame, group: pd.Series) -> pd.DataFrame:
+    """Each model's mean distance from the share of each `group` that calls a post hate.
+
+    `group` has an entry an annotator. Use it on unseen posts, which have all their judgements.
+    """
+    rows = predictions.assign(group=predictions["annotator"].map(group))
+    keys, table = ["model", "group", "seed", "post"], []
+    cells = rows.groupby(keys, sort=False)[["score", "label"]].mean().reset_index()
+    for key, part in cells.groupby(keys[:2], sort=False):
+        table.append((*key, *interval(part, (part["score"] - part["label"]).abs())))
+    return pd.DataFrame(table, columns=["model", "group", "value", "low", "high", "n"])
 
 
 def mean_and_sd(scores: pd.DataFrame) -> pd.DataFrame:
@@ -35,9 +78,11 @@ def mean_and_sd(scores: pd.DataFrame) -> pd.DataFrame:
     return scores.assign(text=scores["value"].map(lambda value: f"{100 * value:.1f}") + spread)
 
 
-def _interval(rows: pd.DataFrame, outcome: pd.Series) -> tuple[float, float, float, int]:
-    """The mean over splits of an outcome's mean, resampling posts across all the splits at once."""
-    by_post = outcome.groupby([rows["post"], rows["seed"]])
+def interval(
+    rows: pd.DataFrame, outcome: pd.Series, unit: str = "post"
+) -> tuple[float, float, float, int]:
+    """The mean over splits of an outcome's mean, resampling `unit`s across all splits at once."""
+    by_post = outcome.groupby([rows[unit], rows["seed"]])
     totals, sizes = (
         each.unstack(fill_value=0).to_numpy(float) for each in (by_post.sum(), by_post.size())
     )
@@ -47,9 +92,13 @@ def _interval(rows: pd.DataFrame, outcome: pd.Series) -> tuple[float, float, flo
     return float((totals.sum(0) / sizes.sum(0)).mean()), *percentiles(resampled), len(rows)
 
 
-def accuracies(predictions: pd.DataFrame, versus: str = "") -> pd.DataFrame:
-    """Each model's accuracy with a 95% interval, or its paired lead over `versus`."""
-    scored = predictions.assign(correct=_cell(predictions).isin([0, 3]).astype(int).to_numpy())
+def accuracies(
+    predictions: pd.DataFrame,
+    versus: str = "",
+    outcome: Callable[[pd.DataFrame], pd.Series] = right,
+) -> pd.DataFrame:
+    """Each model's mean `outcome` with a 95% interval, or its paired lead over `versus`."""
+    scored = predictions.assign(correct=outcome(predictions).to_numpy())
     table = []
     for (protocol, model), rows in scored.groupby(["protocol", "model"], sort=False):
         if model == versus:
@@ -59,5 +108,5 @@ def accuracies(predictions: pd.DataFrame, versus: str = "") -> pd.DataFrame:
             rows = rows.merge(other, on=["seed", "record"], suffixes=("", "_other"))
             rows["correct"] -= rows["correct_other"]
         if len(rows):
-            table.append((protocol, model, *_interval(rows, rows["correct"])))
+            table.append((protocol, model, *interval(rows, rows["correct"])))
     return pd.DataFrame(table, columns=["protocol", "model", "value", "low", "high", "n"])

@@ -49,13 +49,14 @@ def _fit_in_pool(jobs: Sequence[tuple[Task, list[CultureModel]]], most: int) -> 
             pool.shutdown(kill_workers=not all(future.done() for future in futures))
 
 
-def fit_elsewhere(tasks: Sequence[Task], models: Sequence[CultureModel]) -> None:
-    """Have other processes store each model's scores on each task, where that saves time."""
+def fit_elsewhere(asked: Sequence[tuple[Task, Sequence[CultureModel]]]) -> None:
+    """Have other processes store the scores of each task's models, where that saves time."""
+    tasks = [task for task, _ in asked]
     if not cluster.scheduler() and all(len(task.rows) < _PARALLEL_FROM for task in tasks):
         return
     missing = [
         (task, [model for model in models if task.store.lacks(work_of(task, model))])
-        for task in tasks
+        for task, models in asked
     ]
     if cluster.scheduler():
         if runs := [(at, model) for at, (_, wanted) in enumerate(missing) for model in wanted]:

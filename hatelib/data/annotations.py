@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from hatelib.data import demo, schemes, sources
+from hatelib.data import demo, sources
 from hatelib.data.cleaning import clean, decode
+from hatelib.data.judgements import hate_labels, read_attributes, read_judgements
 from hatelib.data.shelf import Shelf
 from hatelib.errors import HatelibError
 from hatelib.tables import values
-from hatelib.tables.columns import Columns, simplify
-from hatelib.tables.reader import Table, read_table
 from hatelib.tables.values import Names
 
 __all__ = ["Annotations", "load_annotations"]
@@ -20,6 +19,7 @@ __all__ = ["Annotations", "load_annotations"]
 DATASETS = ("crehate", "popquorn", "own", "generated")
 POPQUORN_THRESHOLD = 3
 _LEAST = 20
+_NO_ATTRIBUTE = "no attribute"
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,16 @@ class Annotations:
     texts: list[str]
     annotators: pd.DataFrame
     notes: tuple[str, ...] = ()
+
+    @property
+    def has_attributes(self) -> bool:
+        """If not, `annotators` has one column, in which everyone is alike."""
+        return list(self.annotators) != [_NO_ATTRIBUTE]
+
+    @property
+    def protocols(self) -> list[str]:
+        """The ways in which it can be split: by annotator only if there are enough of them."""
+        return ["annotation", "post", *["annotator"] * (len(self.annotators) >= _LEAST)]
 
     def save(self, workspace: Shelf) -> None:
         """Hand the data on to later notebooks."""
@@ -66,6 +76,11 @@ def build(name: str, rows: pd.DataFrame, attributes: pd.DataFrame, notes: list[s
     cleaned = rows["text"].map({text: clean(decode(text)) for text in rows["text"].unique()})
     post, texts = pd.factorize(cleaned)
     annotator, people = pd.factorize(rows["annotator"])
+    if attributes.columns.empty:
+        attributes = attributes.assign(**{_NO_ATTRIBUTE: "everyone"})
+        notes.append("There are no attributes, so nothing can be said of backgrounds.")
+    if len(people) < _LEAST:
+        notes.append(f"With under {_LEAST} annotators, none can be held out as a stranger.")
     answers = pd.DataFrame(
         {
             column: values.categories(_decades(cells) if "age" in column.split() else cells)
@@ -76,17 +91,17 @@ def build(name: str, rows: pd.DataFrame, attributes: pd.DataFrame, notes: list[s
         if (counts > 1).mean() > 0.1:
             raise HatelibError(
                 f"The column {column!r} varies within annotators, so it is not a background. "
-                "List the columns that are, as in PARAMS='attributes=gender,age'."
+                "List the columns that are, as in PARAMS='attributes=gender,age', or say none."
             )
     if changed := answers.nunique().gt(1).any(axis=1).sum():
         notes.append(
             f"{changed} annotator(s) gave two answers for an attribute; the first is used."
         )
-    if min(len(texts), len(people)) < _LEAST or rows["label"].nunique() < 2:
+    if len(texts) < _LEAST or len(people) < 2 or rows["label"].nunique() < 2:
         raise HatelibError(
             f"The data has {len(texts)} posts, {len(people)} annotators and "
             f"{rows['label'].nunique()} label(s). Splitting it needs at least {_LEAST} posts, "
-            f"{_LEAST} annotators and both labels."
+            "two annotators and both labels."
         )
     records = pd.DataFrame(
         {"post": post, "annotator": annotator, "label": rows["label"].to_numpy(int)}
@@ -116,38 +131,10 @@ def _crehate() -> Annotations:
         }
     )
     notes = [f"Left out {len(table) - len(sure):,} judgements that were neither hate nor non-hate."]
-    return build("crehate", rows, sure.drop(columns=["ID", "annotator_id", "annotation"]), notes)
-
-
-def _from_table(
-    name: str, table: Table, attributes: Names, toxic: Names, benign: Names, threshold: float
-) -> Annotations:
-    table.drop_empty("text", "annotator", "label")
-    rows = table.rows
-    if threshold:
-        ratings = values.numbers(rows["label"])
-        if ratings.isna().any():
-            row = ratings.index[ratings.isna()][0]
-            raise HatelibError(
-                f"Row {row} of {table.name} has the rating {rows['label'][row]!r}. "
-                "With rating_threshold, every rating must be a number."
-            )
-        label = ratings >= threshold
-        table.notes.append(f"A rating of {threshold:g} or more counts as hate.")
-    else:
-        labels = values.tidy_all(rows["label"])
-        label = labels.isin(schemes.infer_scheme(labels, table.name, toxic, benign).toxic)
-    others = rows.filter(regex="^other:").rename(
-        columns=lambda column: column.removeprefix("other:")
-    )
-    wanted = [simplify(each) for each in values.listed(attributes)] or list(others)
-    if not wanted or set(wanted) - set(others):
-        raise HatelibError(
-            f"The attributes must be among the other columns of {table.name}, which are: "
-            f"{', '.join(others) or 'none'}. Add a column for each background, or correct the list."
-        )
-    judged = rows.assign(label=label, annotator=values.tidy_all(rows["annotator"]))
-    return build(name, judged, others[wanted], table.notes)
+    answers = sure.drop(columns=["ID", "annotator_id", "annotation"])
+    # The data gives codes and no key to them, and the culture paper only says that they are levels.
+    answers["education"] = answers["education"].str.replace(r"(\d)\.0", r"level \1", regex=True)
+    return build("crehate", rows, answers, notes)
 
 
 def load_annotations(
@@ -160,11 +147,15 @@ def load_annotations(
     benign: Names = (),
     rating_threshold: float = 0,
     encoding: str = "",
+    skip: Names = (),
+    text_file: str | Path = "",
+    annotator_file: str | Path = "",
 ) -> Annotations:
     """A dataset by name. "own" is read from `file`, which has a row a judgement.
 
-    `columns` names its "text", "annotator" or "label" column. `attributes` are by default all its
-    other columns. A label is hate if it is `toxic`, or if it reaches `rating_threshold`.
+    `columns` names its "text", "annotator", "label" or "post" column. `attributes` are by default
+    all its other columns. A label is hate if it is `toxic`, or if it reaches `rating_threshold`,
+    and those in `skip` are left out. Texts and attributes may be in side tables, joined by id.
     """
     if name not in DATASETS:
         raise HatelibError(f"There is no dataset {name!r}. Choose from {', '.join(DATASETS)}.")
@@ -178,7 +169,8 @@ def load_annotations(
     elif name == "popquorn":
         source, columns = sources.fetch("popquorn/raw_data.csv"), {"label": "offensiveness"}
         rating_threshold = rating_threshold or POPQUORN_THRESHOLD
-    wanted = Columns(("text", "annotator", "label"), ("post",), columns or {}, keep_others=True)
-    return _from_table(
-        name, read_table(source, wanted, encoding), attributes, toxic, benign, rating_threshold
-    )
+    table = read_judgements(source, columns or {}, text_file, encoding)
+    label = hate_labels(table, toxic, benign, rating_threshold, skip)
+    table.rows = table.rows.loc[label.index]
+    answers = read_attributes(table, attributes, annotator_file, columns or {}, encoding)
+    return build(name, table.rows.assign(label=label), answers, table.notes)

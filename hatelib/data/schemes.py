@@ -22,6 +22,18 @@ _TOXIC = (
 )
 _BENIGN = ("0", "false", "no", "benign", "normal", "neither", "none", "not", "neutral", "spam")
 _MAX_CLASSES = 20
+_REMEDY = "(toxic= and benign= in PARAMS, or --toxic and --benign for an audit)"
+
+
+def is_toxic(name: str) -> bool:
+    """Whether a tidied label plainly means toxic."""
+    return name in _TOXIC
+
+
+def is_benign(name: str) -> bool:
+    """Whether a tidied label plainly means benign."""
+    negated = re.sub(r"^(non|not|no)[ _-]?", "", name)
+    return name in _BENIGN or (is_toxic(negated) and not is_toxic(name))
 
 
 def _unknown(labels: pd.Series, label: str, file: str, remedy: str) -> HatelibError:
@@ -39,7 +51,9 @@ def check_labels(labels: pd.Series, scheme: Scheme, file: str) -> None:
             raise _unknown(labels, label, file, f"Change it to one of {', '.join(scheme.classes)}.")
 
 
-def infer_scheme(labels: pd.Series, file: str, toxic: Names = (), benign: Names = ()) -> Scheme:
+def infer_scheme(
+    labels: pd.Series, file: str, toxic: Names = (), benign: Names = (), remedy: str = _REMEDY
+) -> Scheme:
     """Sort tidied labels into benign and toxic, by the user's word or by their plain meaning."""
     present = list(
         labels.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
@@ -57,22 +71,17 @@ def infer_scheme(labels: pd.Series, file: str, toxic: Names = (), benign: Names 
                 f"{name!r} is not there, or is named as both toxic and benign."
             )
 
-    def is_benign(name: str) -> bool:
-        return name in _BENIGN or (
-            re.sub(r"^(non|not|no)[ _-]?", "", name) in _TOXIC and name not in _TOXIC
-        )
-
     rest = [name for name in present if name not in (*said_toxic, *said_benign)]
     if len(rest) == 1 and bool(said_toxic) != bool(said_benign):
         (said_benign if said_toxic else said_toxic).extend(rest)
     else:
         said_benign = said_benign or [name for name in rest if is_benign(name)]
-        said_toxic = said_toxic or [name for name in rest if name in _TOXIC]
+        said_toxic = said_toxic or [name for name in rest if is_toxic(name)]
     for name in reversed(present):
         if name not in (*said_toxic, *said_benign):
             raise _unknown(
                 labels, name, file,
                 f"Correct it, or say which of {', '.join(sorted(present))} are toxic and which "
-                "benign (toxic= and benign= in PARAMS, or --toxic and --benign for an audit).",
+                f"benign {remedy}.",
             )  # fmt: skip
     return Scheme(tuple(said_benign), tuple(said_toxic))

@@ -14,7 +14,8 @@ def _registry() -> dict[str, dict[str, str]]:
         return {row["file"]: row for row in csv.DictReader(file)}
 
 
-def _cache() -> Path:
+def cache() -> Path:
+    """Where downloads go."""
     if folder := os.environ.get("HATELIB_DATA_CACHE"):
         return Path(folder).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hatelib"
@@ -24,7 +25,7 @@ def find(name: str) -> Path | None:
     """The checked local copy of a file such as `davidson/labeled_data.csv`, if there is one."""
     expected = _registry()[name]["sha256"]
     mirror = os.environ.get("HATELIB_DATA_MIRROR")
-    for folder in [_cache(), *([Path(mirror).expanduser()] if mirror else [])]:
+    for folder in [cache(), *([Path(mirror).expanduser()] if mirror else [])]:
         path = folder / name
         if path.is_file():
             if (actual := sha256(path)) != expected:
@@ -42,7 +43,7 @@ def fetch(name: str) -> Path:
         return found
     import pooch
 
-    source, path = _registry()[name], _cache() / name
+    source, path = _registry()[name], cache() / name
     notice(f"Downloading {name} ({int(source['bytes']) / 1e6:.1f} MB).")
     try:
         with atomic(path) as scratch:

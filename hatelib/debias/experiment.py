@@ -208,22 +208,32 @@ class Experiment:
         summary = summarise(validation, scheme, self.corpus.groups)
         return Run(method, fold, test, validation, summary, history)
 
+    def choose(
+        self,
+        method: Method | Sequence[Method],
+        *,
+        classes: str = "all",
+        sampling: str = "natural",
+        fold: int = 0,
+    ) -> Run:
+        """One fold's run of a method or, of several, the one that its validation rows pick."""
+        run = functools.partial(self.run, classes=classes, sampling=sampling, fold=fold)
+        if not isinstance(method, Sequence):
+            return run(method)
+        require(len(method) > 0, "methods", method, "a list of at least one")
+        candidates = [run(each) for each in method]
+        scores = [each.validation_scores for each in candidates]
+        return candidates[choose(scores, run(Baseline()).validation_scores)]
+
     def runs(
         self, method: Method | Sequence[Method], *, classes: str = "all", sampling: str = "natural"
     ) -> list[Run]:
         """One run a fold. Given several methods, each fold picks one by its own validation rows."""
         self.spread(_listed(method), [{"classes": classes, "sampling": sampling}])
-        chosen = []
-        for fold in self.folds:
-            run = functools.partial(self.run, classes=classes, sampling=sampling, fold=fold)
-            if isinstance(method, Sequence):
-                require(len(method) > 0, "methods", method, "a list of at least one")
-                candidates = [run(each) for each in method]
-                scores = [each.validation_scores for each in candidates]
-                chosen.append(candidates[choose(scores, run(Baseline()).validation_scores)])
-            else:
-                chosen.append(run(method))
-        return chosen
+        return [
+            self.choose(method, classes=classes, sampling=sampling, fold=fold)
+            for fold in self.folds
+        ]
 
     def predictions(
         self, method: Method | Sequence[Method], *, classes: str = "all", sampling: str = "natural"

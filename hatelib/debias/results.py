@@ -8,8 +8,8 @@ import pandas as pd
 
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
-from hatelib.debias.thresholds import threshold_for
 from hatelib.metrics import auc, confusion, contrast, group_metrics
+from hatelib.metrics.ranking import threshold_for
 from hatelib.metrics.tidy import pick
 
 KEYS = ["classes", "sampling", "method"]

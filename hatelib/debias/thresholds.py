@@ -7,13 +7,8 @@ import pandas as pd
 
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.papers import Baseline
+from hatelib.metrics.ranking import threshold_for
 from hatelib.profiles import require
-
-
-def threshold_for(toxic_scores: np.ndarray, recall: float) -> float:
-    """The highest threshold that at least `recall` of these toxic texts' scores reach."""
-    caught = int(np.ceil(recall * len(toxic_scores) - 1e-9))
-    return float(np.sort(toxic_scores)[-caught]) if caught > 0 else np.inf
 
 
 @dataclass(frozen=True)

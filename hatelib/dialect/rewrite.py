@@ -1,9 +1,10 @@
 """Rewriting English by documented rules of AAE grammar and spelling.
 
-The grammar follows features that Ziems and others (2022) describe and had checked by speakers of
-AAE. The spellings are the sound changes that Blodgett, Green and O'Connor (2016) and Eisenstein
-(2013) find in tweets. The patterns are ours, and no speaker has checked them. They see no syntax,
-so a result is a text with the marks of the dialect, and not a sample of real speech.
+The grammar follows features that Ziems and others (2022) turned into rules, and had checked by
+speakers of AAE. The spellings write sounds of AAE, as tweets are known to (Eisenstein 2013;
+Jørgensen, Hovy and Søgaard 2015). The patterns and the lists of words were written by a language
+model, and no speaker has checked them. They see no syntax, so a result is a text with the marks of
+the dialect, and not a sample of real speech.
 """
 
 import re

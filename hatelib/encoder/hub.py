@@ -16,6 +16,10 @@ _REVISIONS = {
     "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "sentence-transformers/all-MiniLM-L12-v2": "a50ef00143b4d5391434df20ae11632588ac25be",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english": (
+        "714eb0fa89d2f80546fda750413ed43d93601a13"
+    ),
     "unitary/toxic-bert": "2af246d5bf4e188106912724d4b437fb96fda934",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
 }
@@ -106,7 +110,8 @@ def fetch_model(model: str) -> Path:
     except Exception as error:  # The hub client raises its own errors and its HTTP library's.
         raise HatelibError(
             f"{model}: {_why_not(model, error)} Give that folder in place of the name, in "
-            "whichever of the settings model, text_encoder, language_model and swap names it. "
+            "--model or whichever of the settings model, text_encoder, language_model and swap "
+            "names it. "
             "`make demo` needs no model and no network."
         ) from None
     return folder

@@ -56,4 +56,7 @@ def wide(
     cells = [_format(row, "+" * signed, "", ", ") for _, row in table.iterrows()]
     spread = table.assign(cell=cells).pivot(index=rows, columns=columns, values="cell")
     index, header = (table.set_index(each).index.unique() for each in (rows, columns))
-    return spread.reindex(index=index, columns=header).fillna("")
+    spread = spread.reindex(index=index, columns=header).fillna("")
+    with_interval = ", with 95% intervals" * ("low" in table and bool(table["low"].notna().any()))
+    spread.attrs = {"unit": f"In {'points' if signed else 'per cent'}{with_interval}."}
+    return spread

@@ -18,6 +18,17 @@ OPTIONS, MAKING = "HATELIB_OPTIONS", "HATELIB_MAKING"
 Digests = dict[str, str | None]
 
 
+def options(choices: Mapping[str, str]) -> list[str]:
+    """The options of `hatelib run` for some choices of profile, data, variant and params."""
+    return [f"--{name.replace('_', '-')}={value}" for name, value in choices.items() if value]
+
+
+def choices() -> dict[str, str]:
+    """The choices that the runner was given, if it is running this notebook."""
+    pairs = (each.partition("=") for each in json.loads(os.environ.get(OPTIONS) or "[]"))
+    return {name.removeprefix("--").replace("-", "_"): value for name, _, value in pairs}
+
+
 def in_notebook() -> bool:
     """Whether this process is a notebook's kernel."""
     if "IPython" not in sys.modules:

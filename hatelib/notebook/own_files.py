@@ -20,10 +20,16 @@ def kind_of(data: str) -> str:
     return re.sub(_SUFFIX, "", data)
 
 
+def claimed(folder: Path, study: str) -> str:
+    """The file that `claim` recorded for a folder, or ""."""
+    record = folder / f"{study}_file.txt"
+    return record.read_text(encoding="utf-8") if record.exists() else ""
+
+
 def _owners(folder: Path, study: str) -> set[str]:
     """The file whose results a folder holds, or a set with none if it is free."""
-    if (record := folder / f"{study}_file.txt").exists():
-        return {record.read_text(encoding="utf-8")}
+    if file := claimed(folder, study):
+        return {file}
     # With no record, the first notebook's stamps list the file among those that it read.
     first = {"dialect": "01", "culture": "06"}[study]
     stamps = [

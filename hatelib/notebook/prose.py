@@ -1,17 +1,18 @@
-"""Computed sentences, tables and source listings for notebooks."""
+"""Computed sentences and tables for notebooks."""
 
-import inspect
+import html
 import re
 import textwrap
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from IPython.display import HTML, Markdown, display
 
 from hatelib.metrics.tidy import percent, pick, points, wide
+from hatelib.notebook.names import in_words, words
 
-__all__ = ["examples", "percent", "pick", "points", "say", "show", "source", "wide"]
+__all__ = ["agrees", "examples", "percent", "pick", "points", "say", "show", "wide", "words"]
 
 
 def say(text: str) -> None:
@@ -20,18 +21,22 @@ def say(text: str) -> None:
     display(Markdown(textwrap.dedent(escaped).replace("$", "\\$").strip()))
 
 
-def source(*functions: Callable[..., Any]) -> None:
-    """Show the code that really runs, rather than a copy that could drift from it."""
-    listings = [textwrap.dedent(inspect.getsource(function)) for function in functions]
-    display(Markdown("```python\n" + "\n\n".join(listings) + "```"))
-
-
-def show(table: pd.DataFrame, *, index: bool = True) -> None:
-    """Show a whole table, with long cells wrapped rather than cut."""
+def show(table: pd.DataFrame, caption: str = "", *, index: bool | None = None) -> None:
+    """Show a whole table, in words. Rows that are only numbered are shown without their numbers."""
+    if index is None:
+        index = any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
     with pd.option_context("display.max_colwidth", None):
-        page = table.to_html(index=index, border=0, na_rep="", justify="left")
+        page = in_words(table).to_html(index=index, border=0, na_rep="", justify="left")
     left = re.sub(r"<(td|th)([ >])", r'<\1 style="text-align:left"\2', page)
+    if caption := " ".join(filter(None, [caption, table.attrs.get("unit")])):
+        left = f"<p><em>{html.escape(caption)}</em></p>{left}"
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{left}</div>'))
+
+
+def agrees(ours: Any, library: Any) -> None:
+    """Say whether what a notebook worked out is what hatelib does."""
+    same = np.shape(ours) == np.shape(library) and np.allclose(ours, library, atol=1e-4)
+    say("✓ hatelib gives the same." if same else "✗ **hatelib gives something else.**")
 
 
 def examples(table: pd.DataFrame, allowed: bool, n: int = 8) -> None:

@@ -6,26 +6,33 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from hatelib.data.corpora import FROM_FILE
 from hatelib.errors import HatelibError
 from hatelib.files import atomic, read_csv, to_csv, track, write_text
 from hatelib.notebook import lineage, own_files
 from hatelib.profiles import get_profile, require
 from hatelib.progress import notice
 from hatelib.runs.identity import fingerprint
-from hatelib.runs.published import MODE, Published
+from hatelib.runs.published import LONG, MODE, Published
 from hatelib.runs.store import RunStore
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TABLE_FORMAT = 1
+INVENTED = (
+    "**This is the demo. Its texts, its two “dialects” and its annotators are invented.** It shows "
+    "how the methods work, and says nothing of real speech, real people or the two papers."
+)
 _DEFAULT_DATA = {"dialect": "davidson", "culture": "crehate"}
 _DATA_SETTING = {"dialect": "corpus", "culture": "culture_data"}
+_FILE_SETTING = {"dialect": "corpus_file", "culture": "culture_file"}
 _ORIGIN = "hatelib_origin"
 
 
@@ -79,22 +86,24 @@ class Workspace:
         self.folder, self._plain = self.root / "build" / self.name, self.root / "build" / plain
         published = self.root if self.name == "standard" else self.folder
         self.figures, self.notebooks = published / "figures", published / "notebooks"
-        self.store = RunStore(
-            Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs"),
-            Published(self.root / "runs", os.environ.get(MODE) or "spare", self._remark),
-        )
+        runs = Published(self.root / "runs", os.environ.get(MODE) or "spare", self._remark)
+        folder = Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs")
+        self.store, long = RunStore(folder, runs), bool(os.environ.get(LONG))
+        mode = runs.mode if long or runs.mode == "refresh" else "prefer"
+        # For the runs that take hours. Only `make long` trains them, and the rest read runs/.
+        self.long_store = RunStore(folder, replace(runs, mode=mode, command="make long"), long)
         self.caption = f"profile: {profile}{f' ({variant})' if variant else ''} · data: {data}"
         self._study, self._data = study, data
         overrides = [
             f"{name}={value if isinstance(value, str) else repr(value)}"
             for name, value in (settings or {}).items()
         ]
-        self._options = [
-            f"--profile={profile}",
-            f"--{_DATA_SETTING[study].replace('_', '-')}={data * (data != default)}",
-            f"--variant={variant}",
-            f"--params={shlex.join(overrides)}",
-        ]
+        self._choices = {
+            "profile": profile * (profile != "standard"),
+            _DATA_SETTING[study]: data * (data != default),
+            "variant": variant,
+            "params": shlex.join(overrides),
+        }
         self._inputs: lineage.Digests = {}
         self._remarks: list[str] = []
 
@@ -102,6 +111,17 @@ class Workspace:
         from hatelib.encoder.device import device_name
 
         return f"{self.caption} · encoder: {self.profile.encoder.model} · device: {device_name()}"
+
+    def _repr_markdown_(self) -> str:
+        return f"{INVENTED}\n\n" * (self.profile.name == "demo") + f"`{self!r}`"
+
+    def command(self, target: str) -> str:
+        """The `make` command for a target, with this workspace's profile, data and settings."""
+        choices = lineage.choices() or self._choices
+        if self.data in FROM_FILE and not choices.get(file := _FILE_SETTING[self._study]):
+            choices = {**choices, file: own_files.claimed(self._plain, self._study) or "FILE"}
+        given = (f"{k.upper()}={shlex.quote(each)}" for k, each in choices.items() if each)
+        return " ".join(["make", target, *given])
 
     def _remark(self, sentence: str) -> None:
         """Say something of where the results come from: once here, and wherever they are read."""
@@ -121,7 +141,7 @@ class Workspace:
             return ""
         file = track(self.root / Path(path).expanduser())
         self._inputs |= lineage.digests([file], self.root)
-        if file.is_file() and self.data in ("own", "founta"):
+        if file.is_file() and self.data in FROM_FILE:
             name = own_files.data_name(self.root, self.profile.name, self._data, self._study, file)
             if name != self._data:
                 raise HatelibError(
@@ -177,14 +197,14 @@ class Workspace:
         if (not found or found.outdated) and lineage.can_make(made_by):
             ours = found and found.path.parent == self.folder
             options = found.origin.get("options") if found and ours else None
-            if options or self.data not in ("own", "founta"):  # Only the options name the file.
-                lineage.make(made_by, options or self._options, self.root)
+            if options or self.data not in FROM_FILE:  # Only the options name the file.
+                lineage.make(made_by, options or lineage.options(self._choices), self.root)
                 found = self._read(name, made_by)
         if not found:
             raise HatelibError(
                 f"build/{self.name}/{name}.parquet is missing, because notebook {made_by} has not "
                 f"been run with this profile and data. Run it first, in JupyterLab or with "
-                f"`make {made_by}`."
+                f"`{self.command(made_by)}`."
             )
         if found.outdated:
             self._remark(

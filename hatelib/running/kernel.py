@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import psutil
 from jupyter_client.manager import AsyncKernelManager
 
-from hatelib.errors import HatelibError
+from hatelib.errors import HatelibError, NothingMore, NotTrained
 from hatelib.files import MANIFEST, room_for
 from hatelib.notebook.lineage import MAKING
 from hatelib.running.plan import Job
@@ -26,6 +27,21 @@ _NOISE = ("Task was destroyed but it is pending", "task: <Task pending")
 def _escaped(path: Path) -> str:
     """papermill takes a path for a format string."""
     return str(path).replace("{", "{{").replace("}", "}}")
+
+
+def _ended_early(path: Path, reason: str) -> Any:
+    """The notebook that papermill saved on meeting `NothingMore`, with the reason as its output."""
+    notebook = nbformat.read(path, as_version=4)
+    path.unlink()
+    cells = notebook.cells
+    notebook.cells = [
+        c for c in cells if "papermill-error-cell-tag" not in c.metadata.get("tags", [])
+    ]
+    said = nbformat.v4.new_output("stream", name="stdout", text=f"The notebook ends here. {reason}")
+    for cell in notebook.cells:
+        if "outputs" in cell:
+            cell.outputs = [said if each.output_type == "error" else each for each in cell.outputs]
+    return notebook
 
 
 class Relay:
@@ -128,7 +144,10 @@ class Kernel:
                     ],
                 )
         except papermill.PapermillExecutionError as error:
-            if error.ename == "HatelibError":
+            if error.ename == NothingMore.__name__:
+                relay.write(error.evalue)
+                return _ended_early(failed, error.evalue)
+            if error.ename in (HatelibError.__name__, NotTrained.__name__):
                 raise HatelibError(f"{source.stem} stopped. {error.evalue}") from None
             if os.strerror(errno.ENOSPC) in error.evalue:
                 raise HatelibError(

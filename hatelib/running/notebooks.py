@@ -27,6 +27,7 @@ class Notebook:
     models: tuple[str, ...] = ()
     minutes: float = 0.25
     paper_texts: float = 0
+    long_minutes: float = 0
 
     @property
     def number(self) -> str:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +44,18 @@ def _convert(name: str, text: str, default: Any) -> Any:
 
 
 def make_plan(
-    root: Path, names: Sequence[str], choices: Mapping[str, str], overrides: Mapping[str, str]
+    root: Path,
+    names: Sequence[str],
+    choices: Mapping[str, str],
+    overrides: Mapping[str, str],
+    long: bool = False,
 ) -> list[Job]:
     """The jobs for some notebooks, or for all of them if none is named.
 
     `choices` holds the profile and the data. Choosing data for one study alone leaves the other
     out. `overrides` holds notebook parameters and profile settings, and sends the output to a
-    variant so that the committed notebooks always show the defaults.
+    variant so that the committed notebooks always show the defaults. `long` picks the notebooks
+    that have long runs.
     """
     chosen = {
         name: value for name, value in {**choices, **overrides}.items() if name in CHOICES and value
@@ -66,6 +71,11 @@ def make_plan(
     studies = [study for study, (data, _) in _DATA.items() if data in chosen] or list(_DATA)
     notebooks = find_notebooks(root)
     everything = [number for number, each in notebooks.items() if each.study in (*studies, "both")]
+    if long:
+        everything = [number for number in everything if notebooks[number].long_minutes]
+        notebooks |= {
+            n: replace(notebooks[n], minutes=notebooks[n].long_minutes) for n in everything
+        }
     if not (asked := [resolve(name, notebooks) for name in names] or everything):
         raise HatelibError("There is no notebook to run. Restore them with `hatelib init .`.")
     planned = [notebooks[number] for number in sorted(with_upstream(asked, notebooks))]

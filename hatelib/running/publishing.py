@@ -10,16 +10,22 @@ from hatelib.runs.published import catalogue
 from hatelib.study.headlines import compare, headlines
 
 
+def write_index(workspace: Workspace) -> None:
+    """List the published runs in runs/index.csv."""
+    folder = workspace.root / "runs"
+    listed = catalogue(folder)
+    write_text(folder / "index.csv", to_csv(listed))
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    notice(f"runs/ holds {len(listed)} runs, in {size / 1e6:.1f} MB. Commit it with the figures.")
+
+
 def finish_publishing(workspace: Workspace, used: Collection[Path]) -> None:
     """Delete the published runs that no notebook `used`, and describe the rest."""
     folder = workspace.root / "runs"
     for path in set(folder.glob("*/*.npz")) - set(used):
         path.unlink()
-    listed = catalogue(folder)
-    write_text(folder / "index.csv", to_csv(listed))
     write_text(folder / "headlines.csv", to_csv(headlines(workspace)))
-    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    notice(f"runs/ holds {len(listed)} runs, in {size / 1e6:.1f} MB. Commit it with the figures.")
+    write_index(workspace)
 
 
 def report_distance(workspace: Workspace) -> None:

@@ -20,21 +20,22 @@ import psutil
 from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
 from hatelib.files import write_text
-from hatelib.notebook.lineage import OPTIONS
-from hatelib.notebook.workspace import project_root
+from hatelib.notebook.lineage import OPTIONS, options
+from hatelib.notebook.workspace import INVENTED, project_root
 from hatelib.profiles import require
 from hatelib.progress import notice
 from hatelib.running.kernel import Kernel
 from hatelib.running.notebooks import read
 from hatelib.running.plan import Job, make_plan
 from hatelib.running.preflight import check_models
-from hatelib.running.publishing import finish_publishing, report_distance
+from hatelib.running.publishing import finish_publishing, report_distance, write_index
 from hatelib.running.schedule import Forecast, paper_estimate, ready
 from hatelib.running.stamps import Stamp, cells
 from hatelib.runs import cluster, provenance
-from hatelib.runs.published import MODE
+from hatelib.runs.published import LONG, MODE
 
 XLA_CACHE = "--tf_xla_persistent_cache_directory="
+_DATA = ("corpus", "culture_data")
 _MEMORY_FOR_TWO = 7.5e9
 _SECONDS_BETWEEN_REPORTS = 60
 
@@ -80,7 +81,7 @@ class _Session:
         """Run one notebook unless it is up to date, and say whether it ran."""
         workspace, source = job.workspace, job.notebook.path
         before, target = read(source), workspace.notebooks / source.name
-        stamp = Stamp(job, before, self.variables[MODE])
+        stamp = Stamp(job, before, self.variables[MODE] + self.variables[LONG])
         if not (self.force and job.asked) and stamp.is_fresh():
             notice(f"{source.stem} is up to date.")
             return False
@@ -99,6 +100,8 @@ class _Session:
                 f"{source.name} was edited while it ran. Your edit is kept: run it again."
             )
         _tidy(executed, keep_injected=target != source)
+        if workspace.profile.name == "demo":
+            executed.cells.insert(0, nbformat.v4.new_markdown_cell(INVENTED, id="invented"))
         write_text(target, nbformat.writes(executed) + "\n")
         seconds = round(time.time() - began)
         stamp.write([*touched, target], began, {"seconds": seconds, "peak_mb": kernel.peak_mb})
@@ -153,37 +156,45 @@ def run(
     workers: int = 0,
     published: str = "ignore",
     for_tables: bool = False,
+    long: bool = False,
 ) -> None:
     """Bring the named notebooks up to date, after those that they depend on. See `make_plan`.
 
     `published` is a mode of `Published`. With `for_tables`, only the named notebooks are run,
-    and their own files are left as they are.
+    and their own files are left as they are. With `long`, the long runs are trained too, in the
+    notebooks that have any.
     """
     require(workers >= 0, "JOBS", workers, "1 or more")
-    jobs = make_plan(project_root(), names, choices, overrides)
+    jobs = make_plan(project_root(), names, choices, overrides, long)
     jobs = [job for job in jobs if job.asked or not for_tables]
     workspace = jobs[0].workspace
-    whole_study = not names and all(job.workspace.name == "standard" for job in jobs)
-    if published == "refresh":
-        if not whole_study or any(choices.get(each) for each in ("corpus", "culture_data")):
-            raise HatelibError("Only the whole standard study is published. Run `make runs` alone.")
+    standard = all(job.workspace.name == "standard" for job in jobs)
+    whole_study = standard and not (names or long or any(map(choices.get, _DATA)))
+    if published in ("refresh", "extend"):
+        if not (whole_study if published == "refresh" else standard):
+            raise HatelibError(
+                "Only the standard study is published. Run `make runs` or `make long-runs` alone."
+            )
         provenance.commit()
-    if published == "ignore":
+    if published in ("ignore", "extend"):
         check_models(jobs)
     if cluster.scheduler():
         cluster.connect(cluster.scheduler()).close()
     elif workspace.profile.name == "paper":
         notice(paper_estimate(jobs, device_name()))
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in choices.items() if value]
-    options.append(f"--params={shlex.join(map('='.join, overrides.items()))}")
-    variables = {MODE: published, OPTIONS: json.dumps(options)}
+    given = options({**choices, "params": shlex.join(map("=".join, overrides.items()))})
+    variables = {MODE: published, LONG: "1" * long, OPTIONS: json.dumps(given)}
     # Notebooks share the cores, and NumPy rounds differently with each number of threads.
     variables["OPENBLAS_NUM_THREADS"] = os.environ.get("OPENBLAS_NUM_THREADS") or "1"
     session = _Session(variables, force or for_tables or published == "refresh", for_tables)
     with tempfile.TemporaryDirectory() as compiled:
         # The notebooks compile the same steps. A cache that outlived them could suit another CPU.
         variables["TF_XLA_FLAGS"] = os.environ.get("TF_XLA_FLAGS") or f'{XLA_CACHE}"{compiled}"'
-        session.run_all(jobs, workers or _default_workers(jobs[0]))
+        try:
+            session.run_all(jobs, workers or (1 if long else _default_workers(jobs[0])))
+        finally:
+            if published == "extend":  # Each run was published as it ended.
+                write_index(workspace)
     if published == "refresh":
         finish_publishing(workspace, session.touched)
     elif published == "ignore" and whole_study:

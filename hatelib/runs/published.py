@@ -19,7 +19,8 @@ from hatelib.runs.work import Work
 
 PUBLISHED_FORMAT = 1
 MODE = "HATELIB_PUBLISHED"
-MODES = ("spare", "prefer", "ignore", "refresh")
+MODES = ("spare", "prefer", "ignore", "refresh", "extend")
+LONG = "HATELIB_LONG"
 # Other kinds are small and stay exact: a minimal pair can differ by less than a step.
 _BULKY = ("dialect", "culture")
 _PROBABILITIES = ("scores", "adversary", "probe")
@@ -74,11 +75,13 @@ class Published:
     - "prefer": ahead of a stored run. One from other code is used too, if none is stored.
     - "ignore": never.
     - "refresh": always, once the stored run, trained if need be, has replaced it.
+    - "extend": always. One that is missing, or from other code, is first refreshed.
     """
 
     folder: Path
     mode: str
     announce: Callable[[str], None]
+    command: str = "make all"
 
     def __post_init__(self) -> None:
         require(self.mode in MODES, MODE, self.mode, f"one of {', '.join(MODES)}")
@@ -100,16 +103,18 @@ class Published:
 
     def result(self, work: Work, stored: bool, own: Callable[[], Arrays]) -> Arrays:
         """The published arrays if the mode allows them, and otherwise `own()`."""
-        found = self._replace(work, own()) if self.mode == "refresh" else self._usable(work, stored)
+        found = self._usable(work, stored)
+        if not found and self.mode in ("refresh", "extend"):
+            found = self._replace(work, own())
         if not found:
             return own()
         about, arrays = found
-        made = f"made by commit {about['commit']} ({about['hardware']})"
+        made, command = f"made by commit {about['commit']} ({about['hardware']})", self.command
         self.announce(
-            f"These results use published runs, {made}. `make all` trains them afresh."
+            f"These results use published runs, {made}. `{command}` trains them afresh."
             if about["code"] == work.code
             else f"**These results come from other code.** They use published runs, {made}, and "
-            "hatelib's training code has changed since. `make all` gives the present code's."
+            f"hatelib's training code has changed since. `{command}` gives the present code's."
         )
         return arrays
 

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from hatelib.errors import NotTrained
 from hatelib.files import room_for
 from hatelib.progress import notice
 from hatelib.runs.archive import Arrays, Damaged, read_arrays, write_arrays
@@ -22,10 +23,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class RunStore:
-    """A folder of finished work, which several processes may share, and any published runs."""
+    """A folder of finished work, which several processes may share, and any published runs.
+
+    Unless it `trains`, it raises `NotTrained` for a run that neither of them has.
+    """
 
     folder: Path
     published: Published | None = None
+    trains: bool = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the folder alone, since its job is to compute."""
@@ -81,15 +86,25 @@ class RunStore:
         self, work: Work, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
     ) -> Arrays:
         """The arrays of some work: stored, published or computed now, as `published` prefers."""
+        path = self._path_of(work)
+        if not (self.trains or path.exists()):
+            return self._only_published(work)
         if work.question is None:
             return dict(compute())
-        path = self._path_of(work)
         if not (self.published and work.title):
             return self.arrays(path, compute, skip)
         return self.published.result(work, path.exists(), lambda: self.arrays(path, compute, skip))
 
+    def _only_published(self, work: Work) -> Arrays:
+        def refuse() -> Arrays:
+            raise NotTrained(f"{work.title} is a long run, which only `make long` trains.")
+
+        if not self.published:
+            return refuse()
+        return replace(self.published, mode="prefer").result(work, False, refuse)
+
     def lacks(self, work: Work) -> bool:
         """Whether `result` would have to compute something that it could then store."""
-        if work.question is None or self._path_of(work).exists():
+        if not self.trains or work.question is None or self._path_of(work).exists():
             return False
         return not (self.published and work.title and self.published.has(work))

@@ -4,10 +4,12 @@ import pandas as pd
 
 from hatelib.culture.results import accuracies
 from hatelib.metrics.tidy import percent, pick, points
-from hatelib.study.verdicts import UNCLEAR, UNTESTED, above_zero, near_zero
+from hatelib.notebook.names import words
+from hatelib.study.verdicts import UNCLEAR, UNTESTED, above_zero, corrected, near_zero
 
 # The paper's own margins are between half a point and a point.
-NEGLIGIBLE = 0.005
+NEGLIGIBLE, ITS_LEAD = 0.005, 0.01
+_CLAIMS = 14  # Intervals are corrected for the whole table.
 _ABLATIONS = {
     "sum": "Learned weights beat sum pooling",
     "mean": "Learned weights beat mean pooling",
@@ -20,12 +22,29 @@ _COLUMNS = ["claim", "measure", "result", "verdict"]
 Row = tuple[str, str, str, str]
 
 
+def _paired(predictions: pd.DataFrame, model: str, other: str) -> pd.Series:
+    both = pick(predictions, protocol="annotation", model=[model, other])
+    return corrected(accuracies(both, versus=other)[["value", "low", "high"]].iloc[0], _CLAIMS)
+
+
+def _most_critical(predictions: pd.DataFrame) -> Row:
+    """Leaving perception out must cost more than leaving out either other input."""
+    claim, without = "Hate perception is the most critical factor", "culture_mf_no_perception"
+    others = {"culture_mf_no_q": "the post's factors", "culture_mf_no_text": "the text"}
+    if not {without, *others} <= set(predictions["model"]):
+        return claim, "accuracy without each input", "not run", UNTESTED
+    leads = {name: _paired(predictions, other, without) for other, name in others.items()}
+    name = min(leads, key=lambda each: leads[each]["value"])
+    measure = f"accuracy without {name}, minus that without perception"
+    return claim, measure, points(leads[name]), above_zero(leads[name], negligible=NEGLIGIBLE)
+
+
 def _lead(predictions: pd.DataFrame, claim: str, other: str) -> Row:
-    both = pick(predictions, protocol="annotation", model=["culture_mf", other])
-    if other not in set(both["model"]):
-        return claim, f"accuracy minus {other}'s", "not run", UNTESTED
-    lead = accuracies(both, versus=other).iloc[0]
-    return claim, f"accuracy minus {other}'s", points(lead), above_zero(lead, negligible=NEGLIGIBLE)
+    measure = f"its lead in accuracy over “{words(other, 'model')}”"
+    if other not in set(predictions["model"]):
+        return claim, measure, "not run", UNTESTED
+    lead = _paired(predictions, "culture_mf", other)
+    return claim, measure, points(lead), above_zero(lead, negligible=NEGLIGIBLE)
 
 
 def judge_claims(
@@ -40,12 +59,12 @@ def judge_claims(
     ]
     rows: list[Row] = [
         (
-            f"The model reaches {claimed:.1%} on {words}",
+            f"The model reaches {claimed:.1%} on {split}",
             f"accuracy by {protocol}",
-            percent(own.loc[protocol]),
-            near_zero(own.loc[protocol] - claimed, margin=0.015),
+            percent(corrected(own.loc[protocol], _CLAIMS)),
+            near_zero(corrected(own.loc[protocol], _CLAIMS) - claimed, margin=ITS_LEAD),
         )
-        for protocol, words in (
+        for protocol, split in (
             ("post", "unseen posts, the stated split"),
             ("annotation", "the split that Table 3 implies"),
         )
@@ -67,11 +86,9 @@ def judge_claims(
 def judge_design(predictions: pd.DataFrame, subsets: pd.DataFrame) -> pd.DataFrame:
     """A row for each claim about the model's parts. `subsets` is as notebook 07 predicts it."""
     rows = [_lead(predictions, claim, f"culture_mf_{name}") for name, claim in _ABLATIONS.items()]
-    tenth, ranked = (
-        pick(accuracies(subsets, versus=other), model="leverage 0.1").iloc[0]
-        for other in ("all", "random 0.1")
-    )
+    tenth, ranked = (_paired(subsets, "leverage 0.1", other) for other in ("all", "random 0.1"))
     rows += [
+        _most_critical(predictions),
         (
             "A tenth of the combinations is enough",
             "accuracy minus that with all",
@@ -91,6 +108,6 @@ def judge_design(predictions: pd.DataFrame, subsets: pd.DataFrame) -> pd.DataFra
 def where_both_agree(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     """Two fits' verdicts on the same claims as one table, undecided wherever they differ."""
     return first.assign(
-        result=first["result"] + "; " + second["result"],
+        result=first["result"] + " and " + second["result"],
         verdict=first["verdict"].where(first["verdict"] == second["verdict"], UNCLEAR),
     )

@@ -1,13 +1,13 @@
 """Which of the models in the culture paper's Table 1 each profile runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hatelib.profiles import Profile, require
+from hatelib.profiles import EncoderSettings, Profile, TrainingSettings, require
 from hatelib.tables.values import listed
 
 if TYPE_CHECKING:  # It loads TensorFlow, which checking the models' names does not need.
@@ -41,6 +41,7 @@ _ROWS = {
     **{f"{name}, yes_no": name for name in _LANGUAGE_MODELS["paper"]},
     "LLama-2-7b-chat-hf, soft prompt": "LLama-2-SPT",
     "gpt-5, letter": "GPT-5",
+    "BERT, full": "BERT",
 }
 
 
@@ -86,16 +87,33 @@ def encoders(profile: Profile, models: Mapping[str, str]) -> list["BackgroundTok
     ]
 
 
-def beside_paper(ours: pd.DataFrame, paper: pd.DataFrame) -> pd.DataFrame:
-    """Two tables of `mean_and_sd` side by side, with a row for every model in either."""
+def full_bert(profile: Profile, models: Mapping[str, str]) -> list["BackgroundTokens"]:
+    """All of BERT-base, at the paper's rate and batch size, unless the profile has that anyway."""
+    from hatelib.culture.background_tokens import BackgroundTokens
+
+    name = "tiny" if profile.name == "demo" else "BERT"
+    if profile.name == "paper" or name not in models:
+        return []
+    whole = EncoderSettings(models[name], "all", "all", profile.encoder.max_length)
+    training = TrainingSettings(epochs=2, batch_size=32, encoder_rate=_PAPER_RATE)
+    return [BackgroundTokens(f"{name}, full", whole, training)]
+
+
+def beside_paper(ours: pd.DataFrame, paper: pd.DataFrame, cut_down: Sequence[str]) -> pd.DataFrame:
+    """Two tables of `mean_and_sd` side by side, with a row for every model in either.
+
+    The models in `cut_down` are not the paper's of the same name.
+    """
+    names = _ROWS | {name: f"{name}, cut down" for name in cut_down}
     mine, theirs = (
         table.pivot(index="model", columns="metric", values="text").loc[
             table["model"].unique(), table["metric"].unique()
         ]
-        for table in (ours.assign(model=ours["model"].replace(_ROWS)), paper)
+        for table in (ours.assign(model=ours["model"].replace(names)), paper)
     )
     rows = mine.index.append(theirs.index).unique()
     return pd.concat(
         {"ours": mine.reindex(rows).fillna("not run"), "paper": theirs.reindex(rows).fillna("")},
         axis=1,
+        names=["source"],
     )

@@ -3,8 +3,10 @@
 import pandas as pd
 from scipy.special import ndtri
 
+from hatelib.notebook.workspace import Workspace
+
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be told from this data"
-UNTESTED = "not tested"
+UNTESTED, INVENTED = "not tested", "no verdict from invented data"
 
 
 def above_zero(effect: pd.Series, *, sign: int = 1, negligible: float = 0.01) -> str:
@@ -37,3 +39,24 @@ def near_zero(effect: pd.Series, *, margin: float = 0.03) -> str:
     if -margin <= effect["low"] and effect["high"] <= margin:
         return HOLDS
     return FAILS if effect["low"] > margin or effect["high"] < -margin else UNCLEAR
+
+
+def report(workspace: Workspace, name: str, verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Publish some verdicts, and return them in two columns. Invented data gets no verdict."""
+    if workspace.profile.name == "demo":
+        verdicts = verdicts.assign(verdict=INVENTED).drop(columns="elsewhere", errors="ignore")
+    workspace.publish(name, verdicts)
+    grounds = verdicts["measure"] + ": " + verdicts["result"]
+    if "evidence" in verdicts:
+        grounds += "; " + verdicts["evidence"]
+    if "elsewhere" in verdicts:
+        grounds += ". On the second corpus: " + verdicts["elsewhere"]
+    said = verdicts["verdict"].str.upper() + ". " + grounds.str[0].str.upper() + grounds.str[1:]
+    return pd.DataFrame({"claim": verdicts["claim"], "verdict": said + "."})
+
+
+def tally(verdicts: pd.DataFrame) -> str:
+    """How many claims have each verdict, in a sentence."""
+    counts = verdicts["verdict"].str.partition(".")[0].str.lower().value_counts()
+    listed = "; ".join(f"**{name}**, {n}" for name, n in counts.items())
+    return f"Of {len(verdicts)} claims: {listed}."

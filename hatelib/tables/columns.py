@@ -11,11 +11,11 @@ ALIASES = {
     "label": ("label", "class", "gold", "true label", "y true", "annotation"),
     "prediction": ("prediction", "predicted", "pred", "y pred", "score", "probability"),
     "group": ("group", "dialect"),
-    "post": ("post id", "instance id", "item id", "id"),
+    "post": ("post id", "instance id", "item id", "text id", "tweet id", "comment id", "id"),
     "annotator": ("annotator", "annotator id", "user id", "rater", "rater id", "worker id"),
 }
-# Taken only when no alias is there, since it can also name a post's victim.
-_LAST_RESORT = {"label": "target"}
+# Taken only when no alias is there, since they can name other things, such as a post's victim.
+_LAST_RESORT = {"label": ("target", "rating")}
 
 
 def simplify(name: str) -> str:
@@ -28,6 +28,10 @@ def simplify(name: str) -> str:
 
 
 def _option(role: str) -> str:
+    if role in ("identity", "control"):
+        return {"identity": "--identities", "control": "--control-column"}[role]
+    if role in ("annotator", "post"):
+        return f"{role}_column in PARAMS"
     return f"{role}_column in PARAMS, or --{role}-column for an audit"
 
 
@@ -52,8 +56,11 @@ class Columns:
     labels: tuple[str, ...] = ()
     # Whether to keep every other named column too, as "other:<name>".
     keep_others: bool = False
-    # Whether the first optional role that is found makes the others needless.
+    # Whether the first optional role that is found makes the others needless, so that two columns
+    # competing for one of those are passed over.
     one_optional: bool = False
+    # Roles that may be given a comma-separated list of columns: "group", "group 2" and so on.
+    several: tuple[str, ...] = ()
 
     @property
     def needed(self) -> list[str]:
@@ -62,8 +69,11 @@ class Columns:
 
     def _accepted(self, role: str) -> tuple[str, ...]:
         if named := self.names.get(role):
-            return (simplify(named),)
-        taken = {simplify(name) for name in self.names.values()}
+            parts = named.split(",") if role in self.several else []
+            return tuple(dict.fromkeys(map(simplify, filter(str.strip, [named, *parts]))))
+        taken = {
+            each for other in self.names if self.names[other] for each in self._accepted(other)
+        }
         return tuple(alias for alias in ALIASES.get(role, (role,)) if alias not in taken)
 
     def found_in(self, header: Sequence[str]) -> int:
@@ -78,7 +88,9 @@ class Columns:
             return matches
         if role == "post":  # It is found only to be left out, so its best name will do.
             return sorted(matches, key=lambda at: accepted.index(cells[at]))[:1]
-        return matches or [at for at, cell in enumerate(cells) if cell == _LAST_RESORT.get(role)]
+        return matches or [
+            at for at, cell in enumerate(cells) if cell in _LAST_RESORT.get(role, ())
+        ]
 
     def candidates(self, header: Sequence[str]) -> list[str]:
         """The columns that could fill some role."""
@@ -89,9 +101,18 @@ class Columns:
         """The position of each role's column."""
         cells, places = [simplify(cell) for cell in header], dict[str, int]()
         for role in (*self.required, *self.optional):
-            if self.one_optional and places.keys() & self.optional and role not in self.needed:
-                continue
             matches = self._matches(role, cells)
+            spare = self.one_optional and role not in self.needed
+            if spare and len(matches) > 1 and places.keys() & {*self.optional, "identity"}:
+                continue
+            whole, *parts = self._accepted(role) or [""]
+            if self.names.get(role) and parts and whole not in cells:
+                for at, part in enumerate(parts):
+                    found = Columns((role,), names={role: part}).locate(header, file)[role]
+                    places[f"{role} {at + 1}" if at else role] = found
+                continue
+            if self.names.get(role):
+                matches = [at for at in matches if cells[at] == whole]
             if role == "prediction" and not self.names.get(role):
                 matches += _model_labels(cells, matches, places)
             if len(matches) > 1:

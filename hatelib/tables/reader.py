@@ -36,6 +36,10 @@ class Table:
     notes: list[str]
     columns: dict[str, str]
 
+    def roles(self, role: str) -> list[str]:
+        """The columns of `rows` that fill a role, of which some may have several."""
+        return [each for each in self.rows if re.fullmatch(rf"{role}( \d+)?", each)]
+
     def drop_empty(self, *roles: str) -> None:
         """Leave out the rows with nothing in one of these columns, and note how many."""
         for role in roles:
@@ -138,7 +142,7 @@ def _read_delimited(name: str, lines: list[str], columns: Columns, notes: list[s
         lines,
         delimiter,
         len(header),
-        places["label"],
+        places.get("label", min(places.values())),
         places.get("text"),
         max(places.values()) + 1,
         set(columns.labels),

@@ -1,6 +1,6 @@
 """Charts of tidy tables that have a `value` column, and perhaps `low` and `high`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hatelib.notebook.plots.theme import GREY, MARKERS, colours, panels, themed, words
+from hatelib.notebook.plots.theme import GREY, MARKERS, colours, panels, themed, wrapped
 
 
 def _levels(table: pd.DataFrame, column: str | None) -> list[Any]:
@@ -28,7 +28,7 @@ def _series(
     for at, (level, colour) in enumerate(palette.items()):
         rows = _where(table, hue, level)
         if len(rows):
-            label = words(level) if hue else None
+            label = wrapped(level) if hue else None
             yield at, rows, {"color": colour, "marker": MARKERS[at % len(MARKERS)], "label": label}
 
 
@@ -46,7 +46,7 @@ def _legend(figure: Figure) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = len(entries) if len(entries) <= 6 else 4
+        columns = len(entries) if sum(map(len, entries)) < 8 * figure.get_figwidth() else 3
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
@@ -67,11 +67,12 @@ def intervals(
     xlabel: str = "% (95% interval)",
     line: float | None = None,
     one_scale: bool = False,
+    height: float = 1,
 ) -> Figure:
     """A dot and its interval for each `y` and `hue`, in panels by `column` and `row`."""
     columns, rows, hues = (_levels(table, each) for each in (column, row, hue))
     heights = [_where(table, row, level)[y].nunique() + 0.5 for level in rows]
-    size = (min(11, 4 + 2.3 * len(columns)), 1.5 + sum(heights) * (0.17 + 0.1 * len(hues)))
+    size = (min(11, 4 + 2.3 * len(columns)), 1.5 + sum(heights) * (0.17 + 0.1 * len(hues)) * height)
     figure, grid = panels(
         title,
         len(rows),
@@ -96,14 +97,14 @@ def intervals(
             )
         if line is not None:
             axes.axvline(line, color="black", linewidth=0.8, zorder=1)
-        axes.set_yticks(range(len(places)), [words(name, 45) for name in places])
+        axes.set_yticks(range(len(places)), [wrapped(name, 45) for name in places])
         axes.set_ylim(len(places) - 0.5, -0.5)
         axes.grid(axis="y", visible=False)
         for stripe in range(0, len(places), 2):
             axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f5f5f5", zorder=0)
         _as_percent(axes.xaxis)
-        axes.set_title(words(columns[across], 26) if column and down == 0 else "")
-        axes.set_ylabel(words(rows[down], 14) if row and across == 0 else "", fontweight="bold")
+        axes.set_title(wrapped(columns[across], 26) if column and down == 0 else "")
+        axes.set_ylabel(wrapped(rows[down], 14) if row and across == 0 else "", fontweight="bold")
         axes.set_xlabel(xlabel if down == len(rows) - 1 else "")
     _legend(figure)
     return figure
@@ -122,6 +123,7 @@ def curves(
     log: bool = False,
     mark: float | None = None,
     percent: bool = True,
+    diagonal: bool = False,
 ) -> Figure:
     """A line along `x` for each `hue`, with its interval as a band, in panels by `column`."""
     columns = _levels(table, column)
@@ -138,6 +140,9 @@ def curves(
                 )
         if mark is not None:
             axes.axvline(mark, color="black", linestyle=":", linewidth=1)
+        if diagonal:
+            axes.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1, zorder=1)
+            _as_percent(axes.xaxis)
         if log:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
@@ -146,7 +151,9 @@ def curves(
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if percent:
             _as_percent(axes.yaxis)
-        axes.set(title=words(level, 36) if column else "", xlabel=xlabel or words(x), ylabel=ylabel)
+        axes.set(
+            title=wrapped(level, 36) if column else "", xlabel=xlabel or wrapped(x), ylabel=ylabel
+        )
     _legend(figure)
     return figure
 
@@ -171,8 +178,8 @@ def bars(table: pd.DataFrame, *, y: str, column: str, hue: str, title: str, xlab
                 label=style["label"],
                 lw=0,
             )
-        axes.set_yticks(range(len(places)), [words(name, 24) for name in places], fontsize=8)
-        axes.set(title=words(level), xlabel=xlabel, ylim=(len(places) - 0.5, -0.5))
+        axes.set_yticks(range(len(places)), [wrapped(name, 24) for name in places], fontsize=8)
+        axes.set(title=wrapped(level), xlabel=xlabel, ylim=(len(places) - 0.5, -0.5))
         axes.grid(axis="y", visible=False)
         _as_percent(axes.xaxis)
     for unused in grid.flat[len(columns) :]:
@@ -181,60 +188,46 @@ def bars(table: pd.DataFrame, *, y: str, column: str, hue: str, title: str, xlab
     return figure
 
 
-def _label_axes(axes: Axes, xlabel: str, ylabel: str) -> None:
-    axes.set(xlabel=xlabel, ylabel=ylabel)
-    _as_percent(axes.xaxis)
-    _as_percent(axes.yaxis)
+@themed
+def against_diagonal(
+    table: pd.DataFrame, *, hue: str, column: str, title: str, xlabel: str, ylabel: str
+) -> Figure:
+    """Many points at (`x_value`, `value`), beside the line on which the two are equal."""
+    columns = _levels(table, column)
+    figure, grid = panels(title, 1, len(columns), (2 + 4 * len(columns), 4.4), sharey=True)
+    for axes, level in zip(grid[0], columns, strict=True):
+        axes.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1)
+        for _, points, style in _series(_where(table, column, level), table, hue):
+            axes.plot(points["x_value"], points["value"], ls="", ms=3, alpha=0.4, **style)
+        axes.set(title=wrapped(level), xlabel=xlabel, ylabel=ylabel)
+        _as_percent(axes.xaxis)
+        _as_percent(axes.yaxis)
+    _legend(figure)
+    return figure
 
 
 @themed
-def scatter(
-    table: pd.DataFrame,
-    *,
-    hue: str,
-    title: str,
-    column: str,
-    row: str,
-    lines: Mapping[str, pd.DataFrame] | None = None,
+def frontier(
+    table: pd.DataFrame, *, hue: str, title: str, xlabel: str, ylabel: str, line: str
 ) -> Figure:
-    """Points at (`x_value`, `value`), with any intervals. `column` and `row` name the two axes.
-
-    `lines` holds tables of the same shape to draw as lines behind the points.
-    """
-    columns, rows = _levels(table, column), _levels(table, row)
-    size = (2 + 4.3 * len(columns), 1.6 + 3.2 * len(rows))
-    figure, grid = panels(title, len(rows), len(columns), size, sharex="col", sharey="row")
-    for down, across in np.ndindex(grid.shape):
-        axes = grid[down, across]
-        part, *traces = (
-            _where(_where(each, row, rows[down]), column, columns[across])
-            for each in (table, *(lines or {}).values())
+    """A labelled point at (`x_value`, `value`) for each `hue`. The rows of `line` are a curve."""
+    figure, grid = panels(title, 1, 1, (8.5, 5))
+    axes, curve = grid[0, 0], table[table[hue] == line]
+    points = table[table[hue] != line].sort_values("value")
+    axes.plot(curve["x_value"], curve["value"], color="black", ls="--", lw=1, label=line)
+    # Labels stand in a column, in the points' own order, so that none can cover another.
+    heights = np.linspace(0.05, 0.95, len(points))
+    for height, (name, colour) in zip(heights, colours(points[hue]).items(), strict=True):
+        point = points[points[hue] == name]
+        place = point["x_value"].item(), point["value"].item()
+        axes.errorbar(*place, xerr=_errors(point, "x_"), color=colour, alpha=0.35, lw=1.5)
+        axes.plot(*place, "o", color=colour, ms=7)
+        leader = {"arrowstyle": "-", "color": colour, "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
+        axes.annotate(
+            name, place, (1.03, height), textcoords="axes fraction", va="center", arrowprops=leader
         )
-        for name, trace in zip(lines or {}, traces, strict=True):
-            axes.plot(trace["x_value"], trace["value"], color="black", ls="--", lw=1, label=name)
-        for _, points, style in _series(part, table, hue):
-            place = points["x_value"], points["value"]
-            axes.errorbar(
-                *place,
-                _errors(points),
-                _errors(points, "x_"),
-                ls="",
-                color=style["color"],
-                alpha=0.35,
-                lw=1,
-            )
-            axes.plot(
-                *place,
-                ls="",
-                ms=7 if len(points) < 50 else 3,
-                alpha=1 if len(points) < 50 else 0.4,
-                zorder=3,
-                **style,
-            )
-        _label_axes(
-            axes,
-            columns[across] if down == len(rows) - 1 else "",
-            rows[down] if across == 0 else "",
-        )
-    _legend(figure)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    _as_percent(axes.xaxis)
+    _as_percent(axes.yaxis)
+    axes.legend(loc="upper left")
     return figure

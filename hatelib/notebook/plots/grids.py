@@ -8,7 +8,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from hatelib.notebook.plots.theme import colours, panels, themed, words
+from hatelib.notebook.names import words
+from hatelib.notebook.plots.theme import colours, panels, themed, wrapped
 
 
 @themed
@@ -37,7 +38,7 @@ def treemaps(table: pd.DataFrame, *, title: str) -> Figure:
                         lw=1.5,
                     )
                 )
-                text = f"{words(label)}{' ' if height < 0.15 else chr(10)}{n:,}"
+                text = f"{wrapped(label)}{' ' if height < 0.15 else chr(10)}{n:,}"
                 axes.text(
                     left + width / 2,
                     top + height / 2,
@@ -49,10 +50,10 @@ def treemaps(table: pd.DataFrame, *, title: str) -> Figure:
                     bbox={"fc": "white", "alpha": 0.75, "lw": 0, "pad": 1},
                 )
             left += width
-        axes.set_title(f"{words(name)}: {cells['n'].sum():,} texts")
+        axes.set_title(f"{words(name, 'sampling')}: {cells['n'].sum():,} texts")
         axes.set_axis_off()
     keys = [Patch(color=colour, alpha=0.7) for colour in palette.values()]
-    figure.legend(keys, map(words, palette), loc="outside lower center", ncols=len(keys))
+    figure.legend(keys, map(wrapped, palette), loc="outside lower center", ncols=len(keys))
     return figure
 
 
@@ -74,7 +75,11 @@ def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
             linewidths=1,
             ax=axes,
         )
-        axes.set(title=name, xlabel="predicted class", ylabel="" if at else "labelled class")
+        axes.set(
+            title=words(name, "group"),
+            xlabel="predicted class",
+            ylabel="" if at else "labelled class",
+        )
     return figure
 
 
@@ -83,7 +88,7 @@ def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     """A table of fractions, shaded and written as percentages."""
     size = (4.5 + 0.7 * shares.shape[1], 2 + 0.3 * shares.shape[0])
     figure, grid = panels(title, 1, 1, size)
-    named = (100 * shares).rename(index=words, columns=lambda name: words(name, 12))
+    named = (100 * shares).rename(index=wrapped, columns=lambda name: wrapped(name, 12))
     sns.heatmap(
         named,
         annot=True,
@@ -94,6 +99,7 @@ def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
         ax=grid[0, 0],
     )
     grid[0, 0].tick_params(rotation=0)
+    grid[0, 0].set(xlabel="", ylabel="")
     return figure
 
 
@@ -107,7 +113,7 @@ def token_strips(table: pd.DataFrame, *, title: str) -> Figure:
         tokens = list(next(iter(strips.values()))["token"])
         values = pd.DataFrame(
             [strip["value"].to_numpy() for strip in strips.values()],
-            list(map(words, strips)),
+            [words(name, "method") for name in strips],
             tokens,
         )
         limit = max(float(np.abs(values.to_numpy()).max()), 1e-9)

@@ -1,4 +1,4 @@
-"""One look for every figure, and one colour and one wording for each name."""
+"""One look for every figure, and one colour for each name."""
 
 import functools
 import itertools
@@ -11,6 +11,8 @@ import matplotlib as mpl
 import seaborn as sns
 from matplotlib.figure import Figure
 
+from hatelib.notebook.names import words
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -18,25 +20,24 @@ R = TypeVar("R")
 ORANGE, BLUE, GREEN, PINK, RED, SKY, GREY = (
     "#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#555555",
 )  # fmt: skip
+_BY_COLUMN = {
+    "group": {"AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black"},
+    "method": {
+        "baseline": GREY, "xia": GREEN, "xia_last": "#332288", "beutel": PINK, "tfidf": SKY,
+        "counterfactual": SKY, "paired_logits": "#999933", "recommended": RED,
+        "untrained": "#aaaaaa", "label_alone": "black",
+    },
+    "sampling": {"biased": "#882255", "matched": "#44AA99"},
+    "metric": {"adversary_auc": RED, "probe_auc": SKY},
+    "part": {"train": GREY, "validation": SKY, "test": RED},
+    "model": {"text_only": SKY, "id_logistic": GREY, "culture_mf": GREEN, "mixed_effects": RED},
+}  # fmt: skip
 _COLOURS = {
-    "AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black",
-    "baseline": GREY, "xia": GREEN, "beutel": PINK, "tfidf": SKY,
-    "biased": "#332288", "matched": "#999933",
-    "adversary": RED, "probe": SKY,
-    "train": GREY, "validation": SKY, "test": RED,
-    "recommended": RED,
-}  # fmt: skip
+    words(name, column): colour
+    for column, named in _BY_COLUMN.items()
+    for name, colour in named.items()
+}
 MARKERS = "osD^vP<>Xph*dH8"
-_WORDS = {
-    "biased": "case 1", "matched": "case 2", "xia": "Xia", "beutel": "Beutel", "tfidf": "TF-IDF",
-    "xia_long": "Xia, more rounds", "leace": "LEACE", "group_dro": "group DRO",
-    "accuracy": "Accuracy", "macro_f1": "Macro-F1", "macro_precision": "Macro precision",
-    "macro_recall": "Macro recall", "toxic_fpr": "Benign texts flagged (toxic FPR)",
-    "toxic_recall": "Toxic texts flagged (recall)", "toxic_precision": "Flags that are right",
-    "parity_gap": "Parity gap", "equality_gap_toxic": "Equality gap, toxic",
-    "equality_gap_benign": "Equality gap, benign", "gap_sum": "Sum of absolute gaps",
-    "probe_auc": "Fresh probe's AUC", "fpr_aae": "AAE", "fpr_wae": "WAE",
-}  # fmt: skip
 _STYLE: Any = {
     **sns.axes_style("whitegrid"),
     "font.family": "sans-serif",
@@ -57,16 +58,16 @@ def themed(draw: Callable[P, R]) -> Callable[P, R]:
     """Apply the theme while `draw` runs, and leave matplotlib's own settings as they were."""
 
     @functools.wraps(draw)
-    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+    def under_theme(*args: P.args, **kwargs: P.kwargs) -> R:
         with mpl.rc_context(_STYLE):
             return draw(*args, **kwargs)
 
-    return wrapped
+    return under_theme
 
 
-def words(name: object, width: int = 60) -> str:
-    """How a column's value reads in a figure."""
-    return textwrap.fill(_WORDS.get(str(name), str(name).replace("_", " "))[:120], width)
+def wrapped(name: object, width: int = 60) -> str:
+    """A name in lines of at most this many characters."""
+    return textwrap.fill(str(name)[:120], width)
 
 
 def colours(names: Iterable[Any]) -> dict[Any, str]:

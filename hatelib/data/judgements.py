@@ -1,0 +1,125 @@
+"""Reading annotations as people publish them: labels or ratings, and side tables joined by id."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from hatelib.data import schemes
+from hatelib.errors import HatelibError
+from hatelib.tables import values
+from hatelib.tables.columns import Columns, simplify
+from hatelib.tables.reader import Table, read_table
+from hatelib.tables.values import Names
+
+
+def _joined(table: Table, side: Table, key: str) -> pd.DataFrame:
+    """A side table's row for each of a table's rows. It is empty where the id is not there."""
+    side.drop_empty(key)
+    table.notes.extend(f"{side.name}: {note}" for note in side.notes)
+    rows = side.rows.assign(**{key: values.tidy_all(side.rows[key])}).drop_duplicates()
+    if (twice := rows[key][rows[key].duplicated()]).size:
+        raise HatelibError(
+            f"{side.name} has differing rows for the {key} {twice.iloc[0]!r}. Keep one of them."
+        )
+    wanted = values.tidy_all(table.rows[key])
+    if not (known := wanted.isin(rows[key])).any():
+        raise HatelibError(
+            f"No {key} of {table.name}, such as {wanted.iloc[0]!r}, is in the column "
+            f"{side.columns[key]!r} of {side.name}. Name the right one with {key}_column."
+        )
+    if missing := wanted[~known].nunique():
+        table.notes.append(f"{missing:,} {key}(s) are not in {side.name}.")
+    return rows.set_index(key).reindex(wanted).set_axis(wanted.index).fillna("")
+
+
+def read_judgements(
+    source: str | Path | pd.DataFrame, names: Mapping[str, str], texts: str | Path, encoding: str
+) -> Table:
+    """A row a judgement, with its `text`, `annotator` and `label`, and any other columns."""
+    own, other = ("post", "text") if texts else ("text", "post")
+    mine = {role: name for role, name in names.items() if not (texts and role == "text")}
+    wanted = Columns((own, "annotator", "label"), (other,), mine, keep_others=True)
+    table = read_table(source, wanted, encoding)
+    if texts:
+        table.drop_empty("post")
+        side = read_table(texts, Columns(("post", "text"), (), names), encoding)
+        table.rows["text"] = _joined(table, side, "post")["text"]
+    table.drop_empty("text", "annotator", "label")
+    table.rows["annotator"] = values.tidy_all(table.rows["annotator"])
+    return table
+
+
+def _off_the_scale(ratings: pd.Series) -> pd.Series:
+    """Ratings such as −1 or 99, which are more likely codes for "no answer" than points."""
+    points = pd.Series(sorted(ratings.unique()))
+    run = points.diff().gt(1.5 * max(1, points.diff().median())).cumsum().set_axis(points)
+    apart = ratings.map(run).ne(ratings.map(run).mode()[0])
+    lone_negative = ratings.lt(0) & (points.lt(0).sum() == 1 < points.gt(0).sum())
+    return ratings[apart | lone_negative]
+
+
+def _from_ratings(table: Table, labels: pd.Series, threshold: float) -> pd.Series:
+    ratings = values.numbers(labels)
+    if ratings.isna().any():
+        row = ratings.index[ratings.isna()][0]
+        raise HatelibError(
+            f"Row {row} of {table.name} has the rating {labels[row]!r}. With rating_threshold, "
+            "every rating must be a number. Correct it, or list it in skip_labels."
+        )
+    table.notes.append(f"A rating of {threshold:g} or more counts as hate.")
+    odd = _off_the_scale(ratings)
+    for rating in sorted(odd.unique())[:5]:
+        table.notes.append(
+            f"{odd.eq(rating).sum():,} rating(s) of {rating:g} seem to lie outside the scale, and count as "
+            f"{'hate' if rating >= threshold else 'not hate'}. If that is a code for no "
+            f"answer, set skip_labels={rating:g}."
+        )
+    return ratings >= threshold
+
+
+def hate_labels(
+    table: Table, toxic: Names, benign: Names, threshold: float, skip: Names
+) -> pd.Series:
+    """Whether each row says hate. The rows whose label is in `skip` are left out, and counted."""
+    labels = values.tidy_all(table.rows["label"]).str.replace("\N{MINUS SIGN}", "-")
+    for label in map(values.tidy, values.listed(skip)):
+        table.notes.append(f"Left out {labels.eq(label).sum():,} judgement(s) labelled {label!r}.")
+        labels = labels[labels != label]
+    if labels.empty:
+        raise HatelibError(f"skip_labels leaves no row of {table.name}. List fewer labels.")
+    if threshold:
+        return _from_ratings(table, labels, threshold)
+    numbers = values.numbers(labels).dropna()
+    if len(numbers) > len(labels) / 2 and not (toxic or benign or numbers.isin([0, 1]).all()):
+        raise HatelibError(
+            f"The labels of {table.name} are ratings from {numbers.min():g} to {numbers.max():g}. "
+            "Say from which one a post is hate, as in PARAMS='rating_threshold=3'. List any that "
+            "mean no answer in skip_labels."
+        )
+    remedy = "(culture_toxic= and culture_benign= in PARAMS), or list it in skip_labels"
+    return labels.isin(schemes.infer_scheme(labels, table.name, toxic, benign, remedy).toxic)
+
+
+def read_attributes(
+    table: Table, attributes: Names, file: str | Path, names: Mapping[str, str], encoding: str
+) -> pd.DataFrame:
+    """Each row's `attributes`. By default they are all the other columns, of `file` if given."""
+
+    def others(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.filter(regex="^other:").rename(columns=lambda name: name.partition(":")[2])
+
+    found = default = others(table.rows)
+    if file:
+        side = read_table(file, Columns(("annotator",), (), names, keep_others=True), encoding)
+        default = others(_joined(table, side, "annotator"))
+        found = default.join(found.drop(columns=default.columns, errors="ignore"))
+    wanted = [simplify(each) for each in values.listed(attributes)] or list(default)
+    if wanted == ["none"] and "none" not in found:
+        return found[[]]
+    if set(wanted) - set(found):
+        raise HatelibError(
+            f"The attributes must be among the other columns of {table.name}, which are: "
+            f"{', '.join(found) or 'none'}. Correct the list, or give an annotator_file."
+        )
+    return found[wanted]

@@ -1,0 +1,36 @@
+"""Loaded words, which a classifier may react to in place of a dialect."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+# Patterns for the commonest English swear words. Slurs are found from a corpus's own labels.
+SWEARING = (r"\w*fuck\w*", r"(?:bull)?shit\w*", r"bitch\w*", "ass(?:es|holes?)?", "damn", "hoes?")
+
+
+def loaded_words(
+    texts: pd.Series, toxic: pd.Series, share: float = 0.9, least: int = 20
+) -> list[str]:
+    """The words that are in `least` or more of some texts, of which `share` are toxic."""
+    found = pd.DataFrame({"word": texts.str.lower().str.findall(r"\w+|[^\w\s]").map(set)})
+    found = found.assign(toxic=toxic).explode("word")
+    counts = found.groupby("word")["toxic"].agg(["size", "sum"])
+    return list(counts.index[(counts["size"] >= least) & (counts["sum"] >= share * counts["size"])])
+
+
+def holds(texts: pd.Series, words: Iterable[str], patterns: Iterable[str] = ()) -> pd.Series:
+    """Whether each text has one of some lower-case words, or a word that fits a pattern."""
+    wanted, fits = frozenset(words), re.compile("|".join(patterns) or "$^").fullmatch
+    split = re.compile(r"\w+|[^\w\s]").findall
+    known: dict[str, bool] = {}
+
+    def has_one(text: str) -> bool:
+        for word in split(text.lower()):
+            if (loaded := known.get(word)) is None:
+                loaded = known[word] = word in wanted or bool(fits(word))
+            if loaded:
+                return True
+        return False
+
+    return pd.Series(list(map(has_one, texts.tolist())), texts.index, bool)

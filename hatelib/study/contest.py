@@ -1,0 +1,105 @@
+"""The culture study's contest: every model gets the same number of tries on validation rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from hatelib.culture.experiment import CultureExperiment
+from hatelib.culture.factorisation import Factoriser
+from hatelib.culture.linear import IdLogistic, Majority, MixedEffects, TextOnly
+from hatelib.culture.paper_model import CultureMF
+from hatelib.culture.task import CultureModel
+from hatelib.culture.tuning import Tuned
+
+_DECAYS = ((1e-5, 0.1), (3e-4, 0.03), (1e-3, 0.01), (5e-3, 0.003))
+_OURS = (
+    {"text": 0.75, "spelling": 0.5},
+    {"text": 1.5, "spelling": 1.0},
+    {"text": 3.0, "spelling": 1.0},
+    {"text": 1.5, "spelling": 1.0, "post": 1.3, "annotator": 1.0},
+)
+
+
+def matrices(dimensions: int, penalty: float, largest: int) -> dict[tuple[str, str], CultureMF]:
+    """The paper's model under each reading of its matrix: the term frequency, and the cells."""
+    model = CultureMF(max_subset_size=largest, components=512, text_decay=1e-3, q_decay=0.01)
+    return {
+        (tf, cells): replace(model, tf=tf, factoriser=Factoriser(dimensions, penalty, cells))
+        for tf in ("share", "count")
+        for cells in ("observed", "all")
+    }
+
+
+def tuned_paper_model(model: CultureMF) -> Tuned:
+    """The paper's model, with as much of the text as its rivals get, at four weight decays."""
+    decays = ({"text_decay": text, "q_decay": q} for text, q in _DECAYS)
+    return Tuned.over(replace(model, components=512), *decays)
+
+
+def tuned_mixed_effects() -> Tuned:
+    """Our model, at four prior spreads."""
+    return Tuned.over(MixedEffects(), *_OURS)
+
+
+def contestants(model: CultureMF | None) -> list[CultureModel]:
+    """The main models. Data with no attributes has no `model` of the paper's."""
+    return [
+        Majority(),
+        Tuned.over(TextOnly(), *({"spread": each} for each in (0.15, 0.3, 0.6, 3))),
+        Tuned.over(IdLogistic(), *({"spread": each} for each in (0.5, 0.7, 1, 1.4))),
+        *([tuned_paper_model(model)] if model else []),
+        tuned_mixed_effects(),
+    ]
+
+
+def ablations(model: CultureMF) -> list[Tuned]:
+    """The six variants in the paper's Table 2, each tuned for itself."""
+    return list(map(tuned_paper_model, model.ablations()))
+
+
+def budget(
+    experiment: CultureExperiment, models: Sequence[CultureModel], protocols: Sequence[str]
+) -> pd.DataFrame:
+    """For each model, every `setting` that it tried, and how many `splits` chose that one."""
+    rows = []
+    for model in (each for each in models if isinstance(each, Tuned)):
+        tried = pd.DataFrame(map(vars, model.candidates)).astype(str)
+        varied = tried.loc[:, tried.nunique() > 1].rename(columns=lambda c: c.replace("_", " "))
+        settings = [", ".join(map(" ".join, row.items())) for _, row in varied.iterrows()]
+        for protocol in protocols:
+            losses = pd.DataFrame(experiment.losses(model, protocol, s) for s in experiment.seeds)
+            wins = losses.idxmin(axis=1)
+            rows += [
+                (model.name, protocol, setting, wins.eq(at).sum())
+                for at, setting in enumerate(settings)
+            ]
+    return pd.DataFrame(rows, columns=["model", "protocol", "setting", "splits"])
+
+
+def with_another_solver(
+    experiment: CultureExperiment, model: CultureMF, seeds: Sequence[int]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The ablations' predictions and the tenths', from a random start and four sweeps."""
+    solver = {"factoriser": replace(model.factoriser, start="random", sweeps=4)}
+    tenths = [{"name": f"{by} 0.1", "order": by, "share": 0.1} for by in ("leverage", "random")]
+    variants = [(each, solver) for each in (model, *model.ablations())]
+    subsets = [(model, solver | each) for each in (*tenths, {"name": "all"})]
+    return as_tuned(experiment, variants, seeds), as_tuned(experiment, subsets, seeds)
+
+
+def as_tuned(
+    experiment: CultureExperiment,
+    changes: Sequence[tuple[CultureMF, dict[str, Any]]],
+    seeds: Sequence[int],
+) -> pd.DataFrame:
+    """Predictions by annotation of models that keep each split's tuning, with one thing changed."""
+
+    def models(seed: int) -> list[CultureModel]:
+        return [
+            replace(experiment.chosen(tuned_paper_model(model), "annotation", seed), **change)
+            for model, change in changes
+        ]
+
+    return experiment.fit_each([(experiment.task("annotation", s), models(s)) for s in seeds])
