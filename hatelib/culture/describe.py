@@ -1,5 +1,7 @@
 """Descriptions of the annotations: agreement, backgrounds, and the balance of a split."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ PARTS = ["train", "validation", "test"]
 _SHOWN = 7
 
 
-def _common(answers: pd.Series) -> pd.Series:
+def common(answers: pd.Series) -> pd.Series:
     """The commonest answers. The rest become one, so that none points to a few people."""
     counts = answers.value_counts().head(_SHOWN)
     kept = answers.isin(counts.index[counts >= len(answers) / 100])
@@ -20,7 +22,7 @@ def _common(answers: pd.Series) -> pd.Series:
 def agreement(data: Annotations, attribute: str) -> pd.DataFrame:
     """For two values of an attribute, the share of pairs of people who judged a post alike."""
     records = data.records.drop_duplicates(["post", "annotator"])
-    group = _common(data.annotators[attribute]).to_numpy()[records["annotator"]]
+    group = common(data.annotators[attribute]).to_numpy()[records["annotator"]]
     hate, judged = (
         pd.crosstab(records["post"], group, votes, aggfunc="sum").fillna(0)
         for votes in (records["label"], records["label"] * 0 + 1)
@@ -36,19 +38,48 @@ def backgrounds(data: Annotations, part: pd.Series) -> pd.DataFrame:
     """The share of each part's records that come from each `answer` to each `attribute`."""
     tables = []
     for attribute, answers in data.annotators.items():
-        given = _common(answers).to_numpy()[data.records["annotator"]]
+        given = common(answers).str.replace("_", " ").to_numpy()[data.records["annotator"]]
         shares = pd.crosstab(given, part, normalize="columns")[PARTS]
         shares = shares.rename_axis(index="answer").melt(ignore_index=False).reset_index()
         tables.append(shares.assign(attribute=attribute))
     return pd.concat(tables, ignore_index=True)
 
 
+def sizes(data: Annotations, parts: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """For each protocol's split and each part of it, the records and the share that say hate."""
+    tables = {
+        name: data.records.groupby(part)["label"].agg(records="size", hate_share="mean").loc[PARTS]
+        for name, part in parts.items()
+    }
+    return pd.concat(tables, names=["protocol"])
+
+
 def balance(
-    data: Annotations, part: pd.Series, combinations: Combinations, n: int = 1000
+    data: Annotations, parts: Mapping[str, pd.Series], combinations: Combinations, n: int = 1000
 ) -> pd.DataFrame:
     """For the `n` commonest combinations, the share of each part's records that have them."""
-    records = pd.crosstab(data.records["annotator"], part, normalize="columns")[PARTS]
-    shares = pd.DataFrame(combinations.members @ records.to_numpy(), columns=PARTS).nlargest(
-        n, "train"
+    tables = []
+    for protocol, part in parts.items():
+        records = pd.crosstab(data.records["annotator"], part, normalize="columns")[PARTS]
+        shares = pd.DataFrame(combinations.members @ records.to_numpy(), columns=PARTS)
+        melted = shares.nlargest(n, "train").melt("train", var_name="part")
+        tables.append(melted.rename(columns={"train": "x_value"}).assign(protocol=protocol))
+    return pd.concat(tables)
+
+
+def makeup(combinations: Combinations, groups: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """In some named groups of combinations, the share of each size and with each attribute."""
+    involved = combinations.attributes()
+    size = pd.get_dummies(involved.sum(axis=1)).rename(columns=str)
+    return pd.concat(
+        pd.DataFrame({"attribute": table.columns, "value": table.iloc[chosen].mean().to_numpy()}).assign(among=among, panel=panel)
+        for panel, table in (("Number of attributes", size), ("Involves this attribute", involved))
+        for among, chosen in groups.items()
     )
-    return shares.melt("train", var_name="part").rename(columns={"train": "x_value"})
+
+
+def as_records(votes: pd.DataFrame) -> pd.DataFrame:
+    """A table with a row an annotator and a column a post, as a row for each filled cell."""
+    annotator, post = np.nonzero(votes.notna().to_numpy())
+    labels = votes.to_numpy(float)[annotator, post]
+    return pd.DataFrame({"annotator": annotator, "post": post, "label": labels})

@@ -135,13 +135,18 @@ class Workspace:
         if sentence.startswith("**") or not lineage.in_notebook():
             notice(sentence.replace("**", ""))
 
-    def user_file(self, path: str) -> Path | str:
-        """A user's file, relative to the project's root. "" stays ""."""
+    def side_file(self, path: str) -> Path | str:
+        """Any file of the user's, relative to the project's root. "" stays ""."""
         if not path:
             return ""
         file = track(self.root / Path(path).expanduser())
         self._inputs |= lineage.digests([file], self.root)
-        if file.is_file() and self.data in FROM_FILE:
+        return file
+
+    def user_file(self, path: str) -> Path | str:
+        """The same for the user's main file, whose results get a folder of their own."""
+        file = self.side_file(path)
+        if isinstance(file, Path) and file.is_file() and self.data in FROM_FILE:
             name = own_files.data_name(self.root, self.profile.name, self._data, self._study, file)
             if name != self._data:
                 raise HatelibError(

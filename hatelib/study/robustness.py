@@ -26,13 +26,6 @@ Methods = Mapping[str, Method | Sequence[Method]]
 CASES = ("biased", "matched")
 
 
-@dataclass(frozen=True)
-class Untrained(Method):
-    """The pretrained encoder as it comes. Only its probe means anything."""
-
-    name = "untrained"
-
-
 def paper_methods(strengths: Sequence[float], rates: Sequence[float], **xia: int) -> Methods:
     """The paper's methods, each as the candidates that a fold chooses among."""
     xias = [Xia(rate=rate, **xia) for rate in rates]
@@ -80,7 +73,7 @@ class Trial:
         cls, experiment: Experiment, methods: Methods, cases: Sequence[str], encoder: str
     ) -> "Trial":
         """Gather every run that the experiment's store has or may train, a fold at a time."""
-        everything, tables = {**methods, "untrained": Untrained()}, []
+        everything, tables = {**methods, "untrained": Method()}, []  # `Method` trains nothing.
         grid = [{"classes": "all", "sampling": case} for case in cases]
         for method in methods.values():
             experiment.spread(method if isinstance(method, Sequence) else [method], grid)
