@@ -159,7 +159,7 @@ def test_the_studys_tests_find_a_planted_bias_and_none_in_a_fair_model():
     def biased(texts):
         return np.maximum(fair(texts), 0.6 * pd.Series(texts).str.startswith("z"))
 
-    suite = Suite.load(prepare(load_corpus("generated"))).sample()
+    suite = Suite.load(prepare(load_corpus("generated")), generated=True).sample()
     result = suite.audit(open_models({"fair": fair, "biased": biased}))
     values = result.table.set_index(["metric", "group", "model"])["value"].sort_index()
     assert values["toxic_fpr", "gap"].to_dict() == {"biased": 1, "biased minus fair": 1, "fair": 0}

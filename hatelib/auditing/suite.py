@@ -38,10 +38,9 @@ class Suite:
     sampled: bool = False
 
     @classmethod
-    def load(cls, corpus: Corpus | None = None) -> "Suite":
-        """The tests, with Davidson unless another prepared corpus is given."""
+    def load(cls, corpus: Corpus | None = None, generated: bool = False) -> "Suite":
+        """The tests, with Davidson unless another prepared corpus is given, or the demo's."""
         corpus = corpus or prepare(load_corpus())
-        generated = corpus.name == "generated"
         return cls(corpus, behaviour.hatecheck(generated), behaviour.minimal_pairs(generated))
 
     def sample(self) -> "Suite":

@@ -72,7 +72,9 @@ def makeup(combinations: Combinations, groups: Mapping[str, np.ndarray]) -> pd.D
     involved = combinations.attributes()
     size = pd.get_dummies(involved.sum(axis=1)).rename(columns=str)
     return pd.concat(
-        pd.DataFrame({"attribute": table.columns, "value": table.iloc[chosen].mean().to_numpy()}).assign(among=among, panel=panel)
+        pd.DataFrame(
+            {"attribute": table.columns, "value": table.iloc[chosen].mean().to_numpy()}
+        ).assign(among=among, panel=panel)
         for panel, table in (("Number of attributes", size), ("Involves this attribute", involved))
         for among, chosen in groups.items()
     )

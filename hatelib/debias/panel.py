@@ -8,6 +8,7 @@ import pandas as pd
 from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model, cleaned, heads_of_each
+from hatelib.profiles import require
 from hatelib.runs.archive import Arrays
 from hatelib.runs.work import Work
 
@@ -22,6 +23,9 @@ class Panel:
     def __init__(self, experiment: Experiment, methods: Mapping[str, Method]) -> None:
         self.experiment, self.methods = experiment, dict(methods)
         self._split = experiment.split()
+        for name, method in self.methods.items():
+            usable = not (method.snapshot() or method.needs_dialect)
+            require(usable, name, method, "a method that needs no snapshot and no dialect")
 
     def _answer(
         self,

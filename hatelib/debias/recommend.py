@@ -90,8 +90,3 @@ def winner(table: pd.DataFrame) -> str:
     """The method that wins under both controls, by the most, or else "baseline"."""
     both = table.groupby("method").agg(wins=("wins", "all"), lead=("lead", "min"))
     return str(both.query("wins")["lead"].idxmax()) if both["wins"].any() else "baseline"
-
-
-def direction(change: pd.Series) -> str:
-    """In a word, how a false-positive rate changed, given its paired interval."""
-    return "better" if change["high"] < 0 else "worse" if change["low"] > 0 else "no clear change"

@@ -16,8 +16,8 @@ KEYS = ["classes", "sampling", "method"]
 _PER_FOLD = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall", "gap_sum", "probe_auc"]
 _ADVERSARY = ["accuracy", "macro_precision", "macro_recall", "macro_f1"]
 CHANGES = {
-    (False, True): "benign, newly flagged",
-    (False, False): "benign, no longer flagged",
+    (False, True): "harmless, newly flagged",
+    (False, False): "harmless, no longer flagged",
     (True, True): "toxic, newly caught",
     (True, False): "toxic, newly missed",
 }

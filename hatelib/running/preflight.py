@@ -17,8 +17,10 @@ def _needed(job: Job) -> Iterator[tuple[str, str]]:
     if "text_encoder" in declared:
         for model in listed(profile.text_encoder):
             yield model, "text_encoder=FOLDER"
+    given = job.notebook.defaults | job.parameters
+    if "audited" in declared and profile.name != "demo":
+        yield given["audited"], "audited=FOLDER"
     if "table_1" in declared:
-        given = job.notebook.defaults | job.parameters
         instead = given["language_model"]
         for kind in table_1.choose_models(profile, given["swap"], given["leave_out"], instead):
             for name, model in kind.items():

@@ -9,6 +9,7 @@ from hatelib.files import atomic, write_text
 from hatelib.progress import notice
 
 _CONTENTS = (
+    "LICENSE",
     "Makefile",
     "README.md",
     "benchmarks",

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from hatelib.metrics.tidy import pick
+from hatelib.notebook.names import words
 from hatelib.notebook.workspace import Workspace
 
-_METHODS = {"baseline": "Baseline", "xia": "Xia", "beutel": "Beutel", "recommended": "Recommended"}
+_METHODS = ("baseline", "xia", "xia_last", "beutel", "counterfactual", "recommended")
 _MEASURES = {
-    ("AAE", "toxic_fpr"): "benign AAE flagged",
-    ("WAE", "toxic_fpr"): "benign WAE flagged",
+    ("AAE", "toxic_fpr"): "harmless AAE flagged",
+    ("WAE", "toxic_fpr"): "harmless WAE flagged",
     ("all", "toxic_recall"): "toxic caught",
 }
 _MODELS = {"culture_mf": "Culture paper's model", "id_logistic": "Two ids", "mixed_effects": "Ours"}
@@ -20,7 +21,10 @@ def headlines(workspace: Workspace) -> pd.DataFrame:
     if (dialect := workspace.published("mitigation_results")) is not None:
         pooled = pick(dialect, corpus="davidson", fold="all", method=list(_METHODS))
         rows += [
-            (f"{_METHODS[row['method']]}: {_MEASURES[row['group'], row['metric']]}", row["value"])
+            (
+                f"{words(row['method'], 'method')}: {_MEASURES[row['group'], row['metric']]}",
+                row["value"],
+            )
             for _, row in pooled.iterrows()
             if (row["group"], row["metric"]) in _MEASURES
         ]

@@ -97,6 +97,23 @@ class Trial:
         size = "full size" if self.encoder == "full" else f"seed {self.experiment.profile.seed}"
         return f"{words(self.experiment.corpus.name, 'corpus')}, {size}"
 
+    def repeats(self, other: "Trial") -> bool:
+        """Whether it differs from another trial by its seed at most."""
+        same_corpus = self.experiment.corpus.name == other.experiment.corpus.name
+        return same_corpus and self.encoder == other.encoder
+
+    def progress(self) -> dict[str, str]:
+        """For each of the paper's methods, how many folds it has finished on every training set."""
+        done = self.predictions.drop_duplicates(["method", "sampling", "fold"])
+        folds = (
+            done.groupby(["method", "sampling"]).size().groupby("method").min() if len(done) else {}
+        )
+        total = len(self.experiment.folds)
+        names = ("baseline", "xia", "xia_last", "beutel")
+        return {"trial": self.name} | {
+            words(n, "method"): f"{folds.get(n, 0)} of {total}" for n in names
+        }
+
     def results(self, *methods: str) -> Results:
         """The predictions of some methods and the baseline, on the folds that all have finished."""
         names = list(dict.fromkeys(["baseline", *methods]))

@@ -1,0 +1,122 @@
+"""The study's findings in plain sentences, from whichever notebooks have published their tables."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from hatelib.metrics.tidy import pick
+from hatelib.notebook.names import words
+from hatelib.notebook.workspace import Workspace
+
+Reader = Callable[[str], pd.DataFrame]
+_SHOWN = ["baseline", "xia_last", "beutel", "counterfactual", "recommended"]
+
+
+def _percent(rows: pd.DataFrame, decimals: int = 0) -> str:
+    return f"{rows['value'].iloc[0]:.{decimals}%}"
+
+
+def _rates(table: pd.DataFrame) -> pd.DataFrame:
+    own = pick(table, corpus=table["corpus"].iloc[0], fold="all", method=_SHOWN)
+    return pick(own, metric=["toxic_fpr", "toxic_recall"], group=list(own["group"].unique()[:2]))
+
+
+def main_rates(dialect: Workspace) -> pd.DataFrame | None:
+    """The table behind the overview's figure, if notebook 09 has been run."""
+    table = dialect.published("mitigation_results")
+    return None if table is None else _rates(table)
+
+
+def _bias(read: Reader) -> str:
+    rates = pick(_rates(read("mitigation_results")), method="baseline", metric="toxic_fpr")
+    first, second = (
+        f"{row['value']:.0%} of harmless {_DIALECTS.get(row['group'], row['group'])}"
+        for _, row in rates.iterrows()
+    )
+    return f"**A classifier flags {first}, and {second}.**"
+
+
+_DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English"}
+
+
+def _adversaries(read: Reader) -> str:
+    findings = read("11_findings")
+    gains = pick(findings, finding="gap_at_equal_recall")
+    full = gains[gains["trial"].str.contains("full size")]
+    beaten, size = gains["high"].lt(0).sum(), len(gains)
+    lead = "seldom beat" if beaten <= size / 4 else "can beat"
+    return (
+        f"**Two adversarial methods {lead} a stricter threshold** at closing that gap: in {beaten} "
+        f"of {size} comparisons, {len(full) or 'none'} of the {size} at full size."
+    )
+
+
+def _mending(read: Reader) -> str:
+    chosen = set(read("09_choice")["chosen"])
+    advice = (
+        "the threshold"
+        if len(chosen) > 1 or chosen == {"baseline"}
+        else words(min(chosen), "method")
+    )
+    higher = read("10_aae_scored_higher")
+    higher = pick(higher, test=higher["test"].iloc[0])
+    before, after = (_percent(pick(higher, method=each)) for each in ("baseline", "counterfactual"))
+    return (
+        f"**The recommendation is {advice}.** But training on rewritten copies takes the share of "
+        f"harmless sentence pairs whose AAE side scores higher from {before} to {after}."
+    )
+
+
+def _labels(read: Reader) -> str:
+    change = pick(read("12_instructions"), labelled="hateful", told="change").set_index("group")
+    first, second = (
+        f"{100 * change['value'][each]:+.0f}".replace("-", "−") for each in ("AAE", "WAE")
+    )
+    return (
+        f"**The labels depend on instructions.** Guidelines change the “hateful” votes by {first} "
+        f"points on {change['n']['AAE']} AAE tweets, and by {second} on {change['n']['WAE']} others."
+    )
+
+
+def _culture(read: Reader) -> str:
+    accuracy = read("06_accuracy")
+    seen, new, ids = (
+        _percent(pick(accuracy, model=model, protocol=protocol), 1)
+        for model, protocol in (
+            ("culture_mf", "annotation"),
+            ("culture_mf", "post"),
+            ("id_logistic", "annotation"),
+        )
+    )
+    return (
+        f"**A model of culture predicts {seen} of people's judgements, and knowing only the post's "
+        f"and the person's ids predicts {ids}.** On new posts the model gets {new}."
+    )
+
+
+def _background(read: Reader) -> str:
+    worth = read("08_background_worth")["value"].iloc[0]
+    amount = f"about {worth:.0f}" if worth < float("inf") else "more than all that we tried"
+    return f"**A stranger's whole background is worth {amount} of their own judgements.**"
+
+
+def in_sentences(dialect: Workspace, culture: Workspace) -> str:
+    """A Markdown list of the findings, and a command for any that cannot be stated yet."""
+    found, lacking = [], {}
+    parts = [(dialect, each) for each in (_bias, _adversaries, _mending, _labels)]
+    for workspace, finding in [*parts, (culture, _culture), (culture, _background)]:
+
+        def read(name: str, workspace: Workspace = workspace) -> pd.DataFrame:
+            if (table := workspace.published(name)) is None:
+                raise LookupError(name)
+            return table
+
+        try:
+            found.append(f"- {finding(read)}")
+        except LookupError:
+            lacking[f"`{workspace.command('all')}`"] = None
+    if lacking:
+        found.append(
+            f"\n*Some findings are missing. Those that the data allows come from {' and '.join(lacking)}.*"
+        )
+    return "\n".join(found)

@@ -1,0 +1,9 @@
+"""One that reads the text. The two ids, which do well when others have judged the same post, have
+nothing to go on once the post is new."""
+
+from hatelib.notebook.prose import pick, show, wide
+
+accuracy = culture.published("06_accuracy")
+show(wide(accuracy, "model", "protocol"))
+answer = pick(accuracy, protocol="post").set_index("model")["value"].idxmax()
+print(answer)

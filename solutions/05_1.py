@@ -1,0 +1,5 @@
+"""Nearly all of a good classifier's parity gap is in the labels already. So the parity gap mostly
+measures the corpus, and closing it would mean making more mistakes."""
+
+answer = parity_gap(natural.assign(prediction=natural["label"]), scheme.toxic[0], pair)
+print(f"perfect: {answer:.1%}; the baseline: {three['parity_gap']:.1%}")

@@ -1,0 +1,31 @@
+"""A new method is a loss and a class, and editing either trains it again. This one closes some of
+the gap, but it only shifts scores, so expect a threshold for each dialect to do as well."""
+
+from keras import ops
+
+from hatelib.debias.losses import task_loss
+
+benign_classes = len(scheme.benign)
+
+
+def penalised_loss(network, batch, strength):
+    """The task loss, plus the squared difference of the groups' toxic scores on harmless rows."""
+    toxic_score = ops.sum(ops.softmax(network.classifier(batch.features))[:, benign_classes:], 1)
+    benign = batch.tagged * ops.cast(batch.label < benign_classes, "float32")
+    aae, wae = benign * batch.dialect, benign * (1 - batch.dialect)
+    means = [ops.sum(g * toxic_score) / ops.maximum(ops.sum(g), 1) for g in (aae, wae)]
+    both_present = ops.minimum(ops.max(aae), ops.max(wae))
+    return task_loss(network, batch) + strength * both_present * (means[0] - means[1]) ** 2
+
+
+@dataclass(frozen=True)
+class GapPenalty(debias.Method):
+    name = "gap penalty"
+    strength: float = 2.0
+
+    def train(self, trainer):
+        trainer.fit(penalised_loss, parts=["encoder", "classifier"], strength=self.strength)
+
+
+tried = {each.name: experiment.run(each).validation_scores for each in (Baseline(), GapPenalty())}
+show(pd.DataFrame(tried).T.round(3))

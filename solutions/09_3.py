@@ -1,0 +1,13 @@
+"""Usually it can. LEACE guards against linear readers only: the dialects can have the same mean
+and still differ in their spread, which a curved boundary picks up."""
+
+from sklearn.svm import SVC
+
+from hatelib.metrics import auc
+
+trainer = experiment.trainer(start=debias.Leace())
+seen, unseen = trainer.sample(2000).dropna(), trainer.validation.dropna()
+reader = SVC().fit(trainer.features(seen), seen["dialect"].eq(first))
+found = auc(unseen["dialect"].eq(first), reader.decision_function(trainer.features(unseen)))[0]
+answer = found > 0.6
+print(f"Its AUC is {found:.1%}.")
