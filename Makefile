@@ -31,7 +31,7 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long runs long-runs demo setup test test-fast lint lab site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long runs long-runs demo setup test test-fast lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
@@ -71,7 +71,10 @@ lint: setup  ## run ruff and mypy, and check the order of the layers
 lab: setup  ## open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 "$(PY)" -m jupyterlab --notebook-dir=. $(LAB_FLAGS)
 
-site: setup  ## turn the executed notebooks into linked pages in build/site
+restore: setup  ## put notebooks/, figures/ and runs/ back as they came, keeping yours under build/
+	@"$(PY)" -m hatelib restore
+
+site: setup  ## turn the executed notebooks and the docs into a book in build/site
 	@"$(PY)" -m hatelib site $(CHOICES)
 
 bench: setup build/peers/ready  ## time hatelib beside its peers, into figures/benchmark.csv
@@ -93,7 +96,12 @@ $(READY): requirements.txt pyproject.toml
 	@test -x "$(PY)" && "$(PY)" -m pip --version >/dev/null 2>&1 || { \
 	  for python in $(PYTHON) python3 python3.11 python3.12 python3.13; do \
 	    $$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null \
-	      && exec $$python -m venv .venv; \
+	      || continue; \
+	    $$python -m venv .venv >/dev/null 2>&1 && exit; \
+	    $$python -m venv --without-pip .venv \
+	      && $$python -m pip --python .venv/bin/python install --quiet pip && exit; \
+	    echo "$$python has neither ensurepip nor pip 22.3 or later. On Debian or Ubuntu, install" \
+	      "the package python3-venv." >&2; exit 1; \
 	  done; \
 	  echo "Python 3.11, 3.12 or 3.13 is needed. Install one, or name it: make PYTHON=..." >&2; exit 1; }
 	@echo "Installing the pinned packages (about 3 GB). This happens once."

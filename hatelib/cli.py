@@ -134,6 +134,12 @@ def _init(args: argparse.Namespace) -> None:
     lay_out(Path(args.directory))
 
 
+def _restore(args: argparse.Namespace) -> None:
+    from hatelib.running.restore import restore
+
+    restore(project_root())
+
+
 def _site(args: argparse.Namespace) -> None:
     from hatelib.running.plan import make_plan
     from hatelib.running.site import build_site
@@ -146,7 +152,7 @@ def _site(args: argparse.Namespace) -> None:
         workspaces = list({job.workspace.name: job.workspace for job in jobs}.values())
     for workspace in workspaces:
         output = (root / "build" if workspace.name == "standard" else workspace.folder) / "site"
-        build_site(workspace.notebooks, output)
+        build_site(workspace, output)
         notice(f"Open {output / 'index.html'}.")
 
 
@@ -219,7 +225,10 @@ def _parser() -> argparse.ArgumentParser:
     init.set_defaults(command=_init)
     init.add_argument("directory")
 
-    site = commands.add_parser("site", help="turn the executed notebooks into linked pages")
+    restore = commands.add_parser("restore", help="put the notebooks and results back as they came")
+    restore.set_defaults(command=_restore)
+
+    site = commands.add_parser("site", help="turn the executed notebooks and the docs into a book")
     site.set_defaults(command=_site)
     _add_choices(site)
     site.add_argument("--data", default="", help="the data's name, in place of the four above")

@@ -1,4 +1,4 @@
-"""Auditing a model: the classifiers that load, the objects that are taken, and the study's tests."""
+"""Auditing a model: the classifiers and objects that are taken, and the study's tests."""
 
 import json
 

@@ -1,6 +1,7 @@
 """The committed notebooks and results."""
 
 import re
+import statistics
 from pathlib import Path
 
 import nbformat
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from hatelib import debias
+from hatelib.auditing.models import open_model
 from hatelib.culture import CultureMF, MixedEffects
 from hatelib.culture.background_tokens import BackgroundTokens
 from hatelib.culture.fitting import scores
@@ -19,6 +21,7 @@ from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
 from hatelib.debias.estimators import estimator_codes
 from hatelib.debias.fitting import Fitter
+from hatelib.encoder.classifier import Classifier
 from hatelib.encoder.embedding import embed
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
@@ -55,6 +58,34 @@ def test_every_parameter_is_documented(name):
     assert [each for each in names if f"`{each}`" not in reference] == []
 
 
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_notebook_has_short_cells_words_for_headers_and_agrees_with_hatelib(name):
+    cells = nbformat.read(NOTEBOOKS[name].path, 4).cells
+    lengths = [
+        len(cell.source.splitlines())
+        for cell in cells
+        if cell.cell_type == "code"
+        and not {"parameters", "setup"} & {*cell.metadata.get("tags", [])}
+    ]
+    assert max(lengths) <= 20
+    assert statistics.median(lengths) <= 7
+    assert re.findall(r">([^<>]*[a-z]_[a-z][^<>]*)</t[hd]>", outputs(name)) == []
+    assert not re.search("✗|differs from hatelib", outputs(name))
+
+
+def test_every_exercise_has_a_solution_in_words_and_every_citation_an_entry():
+    bibliography = (ROOT / "docs" / "references.bib").read_text()
+    for notebook in NOTEBOOKS.values():
+        cells = nbformat.read(notebook.path, 4).cells
+        prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        for number in re.findall(r"^(\d)\. ", prose.partition("## Exercises")[2], re.MULTILINE):
+            solution = (ROOT / "solutions" / f"{notebook.number}_{number}.py").read_text()
+            assert solution.startswith('"""')
+            assert ("answer" in solution) == (f'check("{notebook.number}_{number}"' in prose)
+        cited = re.findall(r"\]\((http[^)]+)\)", prose)
+        assert [url for url in cited if f"{{{url}}}" not in bibliography] == []
+
+
 def test_no_dataset_text_is_committed(need):
     need("davidson/labeled_data.csv", "hatecheck/test_suite_cases.csv")
     need("crehate/CREHate_raw_annotations.csv", "crehate/CREHate_final_annotations.csv")
@@ -81,21 +112,23 @@ def test_the_published_runs_are_small_indexed_and_hold_no_label_or_weight():
     assert [ROOT / "runs" / file for file in sorted(index["file"])] == files
     assert index.notna().all(axis=None)
     assert sum(file.stat().st_size for file in files) < 25e6
-    kinds = "scores|adversary|probe|prediction|replies|token|value"
-    allowed = rf"((test|validation)_)?({kinds})|history|about|format_version"
+    kinds = "scores|adversary|probe|prediction|replies|token|value|cut"
+    allowed = rf"(last_)?((test|validation)_)?({kinds})|history|about|format_version"
     assert [
         name for file in files for name in np.load(file) if not re.fullmatch(allowed, name)
     ] == []
 
 
 def test_the_published_runs_come_from_this_code():
-    """If this fails, training code has changed: commit it, and run `make runs`."""
-    methods = [getattr(debias, name) for name in ("Xia", "Leace", "GroupDRO")]
+    """If this fails, training code has changed: commit it, and see docs/runs.md."""
+    names = ("Method", "Xia", "BenignCost", "Counterfactual", "SoftLabels")
+    methods = [getattr(debias, name) for name in names]
     models = [CultureMF, MixedEffects, BackgroundTokens]
     present = [
         *((*extra, Fitter, each) for each in methods for extra in ((), (debias.Model,))),
         *((scores, embed, each) for each in models),
         LanguageModel,
+        (Classifier, open_model),
         estimator_codes,
     ]
     index = pd.read_csv(ROOT / "runs" / "index.csv", dtype=str)

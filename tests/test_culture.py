@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss as sklearn_loss
 
 from hatelib import HatelibError
 from hatelib.culture import (
@@ -19,21 +20,23 @@ from hatelib.culture import (
     TextOnly,
     describe,
     leverage,
+    newcomers,
 )
 from hatelib.culture.classifier import Classifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
 from hatelib.culture.linear import fit_logistic
 from hatelib.culture.matrix import propagate, tf_idf
-from hatelib.culture.results import accuracies, split_scores
+from hatelib.culture.results import accuracies, share_errors, split_scores
 from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
+from hatelib.culture.tuning import Tuned
 from hatelib.data import demo
 from hatelib.data.annotations import Annotations, build
 from hatelib.notebook.prose import pick
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
-from hatelib.study import table_1
+from hatelib.study import contest, table_1
 from hatelib.study.culture_claims import judge_design, where_both_agree
 from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR
 
@@ -45,6 +48,14 @@ MODEL = CultureMF(factoriser=Factoriser(dimensions=8))
 def generated(**options):
     rows = demo.annotations(**options)
     return build("generated", rows, rows[["region", "drink", "shift"]], [])
+
+
+def scored(**accuracy):
+    posts = pd.DataFrame({"post": range(400), "label": 1, "protocol": "annotation", "seed": 0})
+    return pd.concat(
+        posts.assign(record=posts["post"], model=name, score=1.0 * (posts["post"] < 400 * share))
+        for name, share in accuracy.items()
+    )
 
 
 def small_case(seed):
@@ -219,7 +230,11 @@ def test_changing_every_test_label_changes_no_prediction(tmp_path, protocol):
     is_test = split(data.records, protocol, 0) == "test"
     flipped = replace(data, records=data.records.assign(label=data.records["label"] ^ is_test))
     models = [Majority(), TextOnly(), IdLogistic(), MixedEffects(), MODEL, *MODEL.ablations()]
-    models += [replace(MODEL, share=0.5), *[ENCODER] * (protocol == "annotation")]
+    models += [
+        replace(MODEL, share=0.5),
+        contest.contestants(None)[2],
+        *[ENCODER] * (protocol == "annotation"),
+    ]
     before, after = (
         CultureExperiment(each, PROFILE, RunStore(tmp_path / name)).predictions(
             models, [protocol], [0]
@@ -311,15 +326,6 @@ def test_without_cross_fitting_the_model_leans_on_a_q_that_new_posts_lack(store)
 
 @pytest.mark.parametrize(("change", "enough"), [(0.1, HOLDS), (0, HOLDS), (-0.1, FAILS)])
 def test_a_tenth_is_enough_unless_it_loses_and_a_verdict_needs_both_solvers(change, enough):
-    def scored(**accuracy):
-        posts = pd.DataFrame({"post": range(400), "label": 1, "protocol": "annotation", "seed": 0})
-        return pd.concat(
-            posts.assign(
-                record=posts["post"], model=name, score=1.0 * (posts["post"] < 400 * share)
-            )
-            for name, share in accuracy.items()
-        )
-
     subsets = scored(**{"all": 0.7, "leverage 0.1": 0.7 + change, "random 0.1": 0.5})
     helps, hurts = (
         judge_design(scored(culture_mf=0.7, culture_mf_no_q=without), subsets)
@@ -371,3 +377,55 @@ def test_too_many_attributes_are_refused_by_name():
     with pytest.raises(HatelibError, match="max_subset_size=2"):
         find_combinations(people)
     assert len(find_combinations(people, max_subset_size=1)) == 60
+
+
+def test_tuning_keeps_the_candidate_with_the_lowest_validation_loss(store):
+    experiment = CultureExperiment(generated(), PROFILE, store)
+    tuned = Tuned.over(IdLogistic(), *({"spread": each} for each in (0.01, 0.5, 30)))
+    expected = [
+        sklearn_loss(rows["label"], rows["score"].clip(1e-6, 1 - 1e-6))
+        for rows in (experiment.run(m, "annotation", 0, "validation") for m in tuned.candidates)
+    ]
+    assert experiment.losses(tuned, "annotation", 0) == pytest.approx(expected, rel=1e-4)
+    chosen = experiment.chosen(tuned, "annotation", 0)
+    assert chosen == IdLogistic(spread=0.5)
+    pd.testing.assert_frame_equal(*(experiment.run(m, "annotation", 0) for m in (tuned, chosen)))
+
+
+def test_every_contestant_has_as_many_different_settings():
+    tuned = [*contest.contestants(MODEL)[1:], *contest.ablations(MODEL)]
+    assert {len(set(each.candidates)) for each in tuned} == {4}
+
+
+def test_distributions_are_scored_as_scikit_learn_and_counting_would():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"score": rng.random(4000), "protocol": "post", "model": "m", "seed": 0})
+    rows["label"] = (rng.random(4000) < rows["score"] ** 2).astype(int)
+    found = split_scores(rows, "").set_index("metric")["value"]
+    assert found["log_loss"] == pytest.approx(sklearn_loss(rows["label"], rows["score"]))
+    assert found["calibration_error"] == pytest.approx(1 / 2 - 1 / 3, abs=0.02)
+    four = rows[:4].assign(post=0, annotator=range(4), score=[0.2, 0.4, 1, 1], label=[1, 0, 1, 1])
+    errors = share_errors(four, pd.Series(list("aabb")))
+    assert errors["value"].tolist() == pytest.approx([0.2, 0])
+
+
+@pytest.mark.parametrize("effect", [0, 3])
+def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store, effect):
+    experiment = CultureExperiment(generated(effect=effect), PROFILE, store)
+    task, records = experiment.task("annotator", 0), experiment.data.records
+    few, many = (newcomers.after_meeting(task, records, known, 10) for known in (2, 10))
+    assert few.queries.equals(many.queries)
+    assert many.train.index.intersection(many.queries.index).empty
+    assert set(few.train.drop(task.train.index).value_counts("annotator")) == {2}
+    curves = newcomers.curves(newcomers.predictions(experiment, [0, 2, 10]))
+    alone = pick(curves, metric="log_loss", kind="background", known=0).iloc[0]
+    assert (alone["high"] < 0) == (effect > 0)
+    assert (newcomers.worth(curves)["value"] > 2) == (effect > 0)
+
+
+@pytest.mark.parametrize(("without_q", "verdict"), [(0.7, HOLDS), (0.4, FAILS)])
+def test_perception_is_the_most_critical_only_if_it_costs_more_than_each_other(without_q, verdict):
+    parts = {"culture_mf_no_perception": 0.5, "culture_mf_no_text": 0.7}
+    subsets = scored(**{"all": 0.7, "leverage 0.1": 0.7, "random 0.1": 0.7})
+    found = judge_design(scored(culture_mf=0.8, culture_mf_no_q=without_q, **parts), subsets)
+    assert found.set_index("claim")["verdict"].filter(like="most critical").item() == verdict

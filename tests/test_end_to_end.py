@@ -19,6 +19,7 @@ from hatelib.running.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [each.path.stem for each in find_notebooks(ROOT).values()]
+QUICK = ["PARAMS=rates=0.25 strengths=1 own_labels=0,5"]
 pytestmark = pytest.mark.slow
 
 
@@ -28,7 +29,6 @@ def call(*command, cwd):
     }
     empty = str(cwd / "empty")
     isolated = {"HF_HUB_OFFLINE": "1", "HF_HOME": empty, "HATELIB_DATA_CACHE": empty}
-    isolated["JUPYTER_PATH"] = f"{sys.prefix}/share/jupyter"  # The borrowed packages' templates.
     done = subprocess.run(
         command, cwd=cwd, env=kept | isolated, capture_output=True, text=True, timeout=900
     )
@@ -61,36 +61,48 @@ def project(tmp_path_factory):
     return work / "{my} study"
 
 
-def add_a_winning_method(notebooks):
-    """Define a method in notebook 09, make it the winner, and have 10 check that it arrives."""
-    notebook = nbformat.read(path := next(notebooks.glob("09_*")), 4)
-    (cell,) = (each for each in notebook.cells if "\nwinner = " in each.source)
-    cell.source = "class Mine(Baseline):\n    def leniency(self): return 3.125\n" + re.sub(
-        r"\nwinner = .*", "\nwinner = 'leace'; blind[winner] = Mine()", cell.source
-    )
-    nbformat.write(notebook, path)
-    notebook = nbformat.read(path := next(notebooks.glob("10_*")), 4)
-    notebook.cells[-1].source += "\nassert recommended.leniency() == 3.125"
+def edit(notebooks, number, old, new):
+    notebook = nbformat.read(path := next(notebooks.glob(f"{number}_*")), 4)
+    (cell,) = (each for each in notebook.cells if old in each.source)
+    cell.source = cell.source.replace(old, new)
     nbformat.write(notebook, path)
 
 
 @pytest.fixture(scope="module")
 def demo_run(project):
-    """`make demo`, with each notebook's solutions added as its last cell."""
-    for path in (project / "notebooks").glob("*.ipynb"):
+    """`make demo`, with each solution added as a cell, and a student's edit in notebook 09."""
+    notebooks = project / "notebooks"
+    for path in notebooks.glob("*.ipynb"):
         notebook = nbformat.read(path, 4)
-        solution = (project / "solutions" / f"{path.name[:2]}.py").read_text()
-        notebook.cells.append(nbformat.v4.new_code_cell(solution))
+        for solution in sorted((project / "solutions").glob(f"{path.name[:2]}_*.py")):
+            # Each gets a copy of the notebook's names, so that none can lean on another.
+            code = f"exec({solution.read_text()!r}, scope := dict(globals()))"
+            notebook.cells.append(nbformat.v4.new_code_cell(code))
+        if path.name.startswith("01"):
+            checks = "check('01_3', scope['answer']); check('01_3', [0.0, 0.0])"
+            notebook.cells.append(nbformat.v4.new_code_cell(checks))
         nbformat.write(notebook, path)
-    add_a_winning_method(project / "notebooks")
-    assert "cannot be shown" not in call("make", "demo", cwd=project)
-    return project / "build" / "demo"
+    edit(notebooks, "09", "share: float = 0.7", "share: float = 0.625")
+    edit(notebooks, "10", "panel = ", "assert methods['counterfactual'].share == 0.625\npanel = ")
+    assert "cannot be shown" not in call("make", "demo", *QUICK, cwd=project)
+    return project / "build" / "demo-custom"
+
+
+def shown(demo_run, name):
+    cells = nbformat.read(next(demo_run.glob(f"notebooks/{name}*")), 4).cells
+    outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+    return "\n".join(each.get("text/markdown", "") + each.get("text/html", "") for each in outputs)
 
 
 def test_the_demo_runs_every_notebook_and_solution_once(demo_run, project):
     for name in NOTEBOOKS:
-        assert nbformat.read(demo_run / "notebooks" / f"{name}.ipynb", 4).cells[-1].outputs
-    assert call("make", "demo", cwd=project).count("is up to date") == len(NOTEBOOKS)
+        cells = nbformat.read(demo_run / "notebooks" / f"{name}.ipynb", 4).cells
+        assert ("invented" in cells[0].source, bool(cells[-1].outputs)) == (True, True)
+        assert not re.search("HOLDS|DOES NOT HOLD|something else", shown(demo_run, name))
+    assert re.search("Right.*\n.*Not yet", shown(demo_run, "01"))
+    assert "differs from hatelib's" in shown(demo_run, "09")
+    assert "`make long PROFILE=demo PARAMS=" in shown(demo_run, "11")
+    assert call("make", "demo", *QUICK, cwd=project).count("is up to date") == len(NOTEBOOKS)
     assert not (project / "empty").exists()
 
 
@@ -126,14 +138,31 @@ def test_the_demos_tables_have_their_fixed_shape_and_the_planted_effects(demo_ru
     assert accuracy["culture_mf"] > accuracy["id_logistic"] + 0.05
 
 
-def test_the_site_is_linked_and_self_contained(demo_run, project):
-    call("make", "site", "PROFILE=demo", cwd=project)
-    pages = {path.name: path.read_text() for path in (demo_run / "site").iterdir()}
-    assert len(pages) == len(NOTEBOOKS) + 1
-    for page in pages.values():
-        assert set(re.findall(r'href="([^"#]+)', page)) <= set(pages)
-        assert not re.search(r'<script|src="http|alt=""|No description|EQUATION', page)
-    assert "<math" in pages["03_xia_alternating.html"]
+def test_the_book_is_linked_and_self_contained(demo_run, project):
+    assert "WARNING" not in call("make", "site", "PROFILE=demo", *QUICK, cwd=project)
+    site = demo_run / "site"
+    pages = {path: path.read_text() for path in site.rglob("*.html") if "_static" not in path.parts}
+    assert {f"{name}.html" for name in NOTEBOOKS} <= {path.name for path in pages}
+    for path, page in pages.items():
+        links = set(re.findall(r'(?:href|src)="(?!https?:)([^"#?]+)', page))
+        assert [each for each in links if not (path.parent / each).exists()] == []
+        assert not re.search(r'src="http|<link[^>]*href="http|alt="_images|xref myst', page)
+    chapter = pages[site / "03_xia_alternating.html"]
+    for part in ("<math", 'href="bibliography.html#', "Solution 3</summary>", "Show the set-up"):
+        assert part in chapter
+    assert "hatelib.debias.Experiment.runs" in pages[site / "reference.html"]
+    assert 'id="term-Probe"' in pages[site / "docs" / "glossary.html"]
+
+
+def test_six_annotators_with_no_attributes_get_what_can_be_run(project):
+    rows = demo.annotations(posts=40, annotators=6)[["text", "annotator", "label"]]
+    rows.to_csv(project / "six.csv", index=False)
+    quick = "PARAMS=leave_out=tiny"
+    said = call("make", "08", "PROFILE=demo", "CULTURE_FILE=six.csv", quick, cwd=project)
+    assert said.count("attributes") == 3
+    table = pd.read_csv(project / "build/demo-own-custom/figures/culture_results.csv")
+    assert set(table["protocol"]) == {"annotation", "post"}
+    assert set(table["model"]) == {"majority", "text_only", "id_logistic", "mixed_effects"}
 
 
 def test_init_overwrites_nothing(project):
@@ -150,7 +179,7 @@ def test_a_made_up_founta_file_runs_through_the_notebooks(project):
     labels[labels.eq("normal") & (rows.index % 3 == 0)] = "spam"
     rows.loc[5, "raw"] = '"' + rows.loc[5, "raw"]
     (project / "my founta.csv").write_text("\n".join(rows["raw"] + "\t" + labels + "\t4"))
-    quick = "PARAMS=tagger=generated epochs=1 rounds=1 strengths=1"
+    quick = "PARAMS=tagger=generated epochs=1 rounds=1 strengths=1 rates=0.25"
     call(
         "make",
         "05",
@@ -163,16 +192,6 @@ def test_a_made_up_founta_file_runs_through_the_notebooks(project):
     table = pd.read_csv(
         project / "build/demo-founta-custom/figures/dialect_results.csv", dtype={"fold": str}
     )
-    call(
-        "make",
-        "site",
-        "PROFILE=demo",
-        "CORPUS=founta",
-        "CORPUS_FILE=my founta.csv",
-        quick,
-        cwd=project,
-    )
-    assert (project / "build/demo-founta-custom/site/05_fairness_metrics.html").exists()
     assert set(table["corpus"]) == {"founta"}
     assert {"fpr_normal", "fpr_spam", "fpr_abusive", "fpr_hateful"} <= set(table["metric"])
     assert set(pick(table, fold="all", group="all", metric="accuracy")["n"]) == {700}

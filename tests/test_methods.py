@@ -1,5 +1,6 @@
 """Each method's defining property, and the bias planted in the demo."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,20 +18,25 @@ from hatelib.debias import (
     BenignCost,
     Beutel,
     ClassBalance,
+    Counterfactual,
+    Experiment,
     GlobalThreshold,
     GroupDRO,
     GroupThresholds,
     GuessedDialect,
     Leace,
+    PairedLogits,
     Results,
     Reweighing,
+    SoftLabels,
     Xia,
+    XiaLast,
     handover,
     lexical,
-    recommend,
 )
 from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
+from hatelib.dialect.rewrite import Rule, rewrite
 from hatelib.dialect.words import holds, loaded_words
 from hatelib.notebook.prose import pick
 from hatelib.runs.identity import identify
@@ -136,21 +142,6 @@ def test_a_method_that_a_notebook_defines_is_handed_on_with_its_code():
     assert identify(again) == identify(method)
 
 
-def test_a_lead_is_clear_only_if_it_is_more_than_chance():
-    flagged = {1: range(20), 2: range(20), 3: range(6, 21), 4: range(12, 21)}  # By cost.
-
-    def run(method, fold=0):
-        rows = pd.DataFrame({"dialect": ["AAE"] * 40 + ["WAE"], "toxic": False})
-        flags = rows.index.isin(flagged[getattr(method.trained_by(), "cost", 1)])
-        rows["prediction"] = np.where(flags, "grumpy", "calm")
-        return SimpleNamespace(fold=fold, validation=rows, validation_scores={"toxic_recall": 0.9})
-
-    corpus = Corpus("made", pd.DataFrame(), demo.SCHEME)
-    experiment = SimpleNamespace(run=run, runs=lambda method: [run(method)], corpus=corpus)
-    table = recommend.leads(experiment, {cost: BenignCost(cost) for cost in (2, 3, 4)}, points=1)
-    assert table.to_numpy().tolist() == [[0, 0, False], [6, 1, False], [12, 1, True]]
-
-
 def test_the_guessed_dialect_lowers_the_log_odds_and_the_gap(experiment):
     plain, shifted = (experiment.run(each).test for each in (Baseline(), GuessedDialect(1.5)))
     fall = logit(plain["toxic_score"]) - logit(shifted["toxic_score"])
@@ -204,24 +195,6 @@ def test_loaded_words_are_judged_on_the_second_groups_training_rows_alone():
     ]
 
 
-def test_a_method_that_harms_wae_or_macro_f1_is_ranked_last_whatever_it_does_for_aae():
-    scores = {  # By the cost that stands for each method: AAE FPR, WAE FPR, macro-F1.
-        1: (0.20, 0.05, 0.75),
-        2: (0.01, 0.051, 0.75),
-        3: (0.02, 0.05, 0.729),
-        4: (0.10, 0.05, 0.731),
-    }
-
-    def run(method, fold=0):
-        cost = getattr(method.trained_by(), "cost", 1)
-        named = dict(zip(("fpr_aae", "fpr_wae", "macro_f1"), scores[cost], strict=True))
-        return SimpleNamespace(fold=fold, validation_scores={**named, "toxic_recall": 0.9})
-
-    experiment = SimpleNamespace(run=run, runs=lambda method: [run(method)])
-    ranking = recommend.rank(experiment, {cost: BenignCost(cost) for cost in scores}, points=1)
-    assert list(ranking["eligible"].items()) == [(4, True), (1, True), (2, False), (3, False)]
-
-
 def test_beutel_weakens_its_adversary(experiment):
     def area(method):
         test = experiment.run(method).test
@@ -239,14 +212,57 @@ def test_each_of_xias_rounds_leaves_the_adversary_less_sure(experiment):
         assert np.abs(trainer.predict(trainer.validation)["adversary"] - 0.5).mean() < 0.8 * before
 
 
-def test_methods_are_ranked_at_one_recall_and_on_validation_rows(experiment):
-    methods = {"baseline": Baseline(), "cost": BenignCost()}
-    ranking = recommend.rank(experiment, methods, points=3)
-    recalls = [run.validation_scores["toxic_recall"] for run in experiment.runs(Baseline())]
-    assert ranking["toxic_recall"].to_numpy() == pytest.approx(np.mean(recalls) - 0.03, abs=0.02)
-    for name, method in methods.items():
-        rates = [
-            run.validation.query("dialect == 'AAE' and not toxic")["prediction"].ne("calm").mean()
-            for run in recommend.spend_recall(experiment, method, 3)
-        ]
-        assert ranking.loc[name, "fpr_aae"] == pytest.approx(np.mean(rates), abs=1e-6)
+def test_xias_last_round_is_the_network_that_its_history_ends_with(experiment):
+    xia = Xia(rounds=2, rate=4)
+    kept, last = experiment.run(xia), experiment.run(XiaLast(xia))
+    rounds = kept.history.query("phase == 'debias'").set_index("round")
+    assert rounds["kept"].notna().tolist() == [True, False]
+    for run, number in ((kept, 1), (last, 2)):
+        assert run.validation_scores == pytest.approx(
+            dict(rounds.loc[number, [*run.validation_scores]])
+        )
+    moved = experiment.run(GlobalThreshold(0.9, XiaLast(xia)))
+    assert moved.test["probe"].equals(last.test["probe"])
+    with pytest.raises(HatelibError, match="only the predictions are stored"):
+        experiment.model(XiaLast(xia))
+    with pytest.raises(HatelibError, match="needs the snapshot 'last'"):
+        experiment.run(XiaLast(Baseline()))
+
+
+@pytest.mark.parametrize("kind", [Counterfactual, PairedLogits])
+def test_rules_that_swap_the_demos_markers_remove_its_bias(experiment, kind):
+    swaps = zip(demo.MARKERS["WAE"], demo.MARKERS["AAE"], strict=True)
+    method = kind(share=1, rules=tuple(Rule("marker", *each) for each in swaps))
+    assert fpr_gap(experiment, method)["value"] < fpr_gap(experiment, Baseline())["value"] / 2
+
+
+def test_soft_labels_are_the_baseline_until_annotators_disagree(experiment):
+    tweets, classes = experiment.corpus.tweets, demo.SCHEME.classes
+
+    def scores(**votes):
+        corpus = replace(experiment.corpus, tweets=tweets.assign(**votes))
+        other = Experiment(corpus, experiment.splits, experiment.profile, experiment.store)
+        other._fitters = experiment._fitters  # They share its compiled steps.
+        return other.run(SoftLabels()).test["toxic_score"]
+
+    agreed = {f"votes_{each}": 3 * tweets["label"].eq(each) for each in classes}
+    baseline = experiment.run(Baseline()).test["toxic_score"]
+    np.testing.assert_allclose(scores(**agreed), baseline, atol=1e-3)
+    split = dict(zip(agreed, (3, 1, 0), strict=True))
+    assert scores(**split).mean() == pytest.approx(0.25, abs=0.02)
+    with pytest.raises(HatelibError, match="needs each class's votes"):
+        experiment.run(SoftLabels(), classes="binary")
+
+
+@pytest.mark.parametrize(
+    ("plain", "marked"),
+    [
+        ("He isn't bringing anything", "He ain't bringin nothin"),
+        ("There is a dog with them", "it's a dog wit dem"),
+        ("We have finished your sister's cake", "We done finished yo sista cake"),
+        ("She knows I\N{RIGHT SINGLE QUOTATION MARK}ve been singing", "She know I been singin"),
+        ("A king is what it is", "A king what it is"),
+    ],
+)
+def test_the_rules_rewrite_what_they_name(plain, marked):
+    assert (rewrite(plain), rewrite(plain.lower(), share=0)[:3]) == (marked, plain.lower()[:3])

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
+from hatelib.errors import NotTrained
 from hatelib.runs import published
 from hatelib.runs.published import Published, catalogue, pack, unpack
 from hatelib.runs.store import RunStore
@@ -32,9 +33,11 @@ def ask(tmp_path, monkeypatch):
     """Ask a machine for a run. Another has published 0.2, and training gives `trained`."""
     monkeypatch.setattr(published, "commit", lambda: "abc1234")
 
-    def ask(mode, work=WORK, trained=0.7, machine="reader"):
+    def ask(mode, work=WORK, trained=0.7, machine="reader", trains=True):
         said = []
-        store = RunStore(tmp_path / machine, Published(tmp_path / "runs", mode, said.append))
+        store = RunStore(
+            tmp_path / machine, Published(tmp_path / "runs", mode, said.append), trains
+        )
         arrays = {"scores": np.array([trained]), "weight_0000": np.ones(3)}
         found = store.result(work, lambda: arrays, skip="weight_")
         return round(found["scores"].item(), 1), " ".join(said)
@@ -70,6 +73,16 @@ def test_another_question_or_a_damaged_file_is_trained(ask, tmp_path):
     (path,) = tmp_path.glob("runs/*/*")
     path.write_bytes(path.read_bytes()[:-9])
     assert ask("prefer") == (0.7, "")
+
+
+def test_a_long_run_is_read_whatever_the_mode_and_trained_only_on_request(ask):
+    other, edited = replace(WORK, question="other"), replace(WORK, code="edited")
+    assert ask("refresh", trains=False)[0] == 0.2
+    assert "from other code" in ask("prefer", edited, trains=False)[1]
+    with pytest.raises(NotTrained, match="make long"):
+        ask("prefer", other, trains=False)
+    assert [ask("extend", each)[0] for each in (WORK, other)] == [0.2, 0.7]
+    assert ask("prefer", other, machine="third", trains=False)[0] == 0.7
 
 
 def test_refreshing_an_unchanged_run_changes_no_byte(ask, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The runner, on small stand-ins for the notebooks."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import nbformat
 import pandas as pd
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
@@ -158,6 +159,73 @@ def test_a_missing_upstream_notebook_is_named(root):
         make_plan(root, ["05"], {}, {})
 
 
+@pytest.mark.slow
+def test_the_command_in_a_message_works_for_the_profile_and_data_in_use(root):
+    (root / "my file.csv").write_text("text,label")
+    choices = {"profile": "demo", "data": "own", "settings": {"epochs": 1}}
+    Workspace(**choices).user_file("my file.csv")
+    with pytest.raises(HatelibError) as raised:
+        Workspace(**choices).load("t", made_by="01")
+    (command,) = re.findall("`(.*)`", str(raised.value))
+    environment = {**os.environ, "HATELIB_PYTHON": sys.executable, "MAKEFLAGS": ""}
+    subprocess.run(command, shell=True, env=environment, check=True)
+    assert Workspace(**choices).load("t", made_by="01")["alpha"].item() == 0.05
+
+
+@pytest.mark.slow
+def test_only_make_long_trains_a_long_run_and_a_notebook_may_end_for_want_of_data(root, capsys):
+    ask = (
+        "from hatelib.errors import NothingMore, NotTrained\nfrom hatelib.runs.work import Work\n"
+        "try: found = w.long_store.result(Work.of('long', 1, title='It'), lambda: {'alpha': [3]})\n"
+        "except NotTrained: raise NothingMore('It is not trained.')"
+    )
+    publish = "w.publish('out', pd.DataFrame({'alpha': found['alpha']}))"
+    write(root, "20_mine", ask, publish, long_minutes=1)
+    for path in root.glob("notebooks/[01]*"):
+        path.unlink()
+    assert ran(capsys) == ["20"]
+    cells = nbformat.read(root / "notebooks" / "20_mine.ipynb", 4).cells
+    assert [each.text for cell in cells for each in cell.outputs] == [
+        "The notebook ends here. It is not trained."
+    ]
+    assert (ran(capsys, "--long"), out(root)) == (["20"], 3)
+
+
+def test_restoring_puts_the_committed_files_back_and_keeps_the_students(root):
+    for folder in ("figures", "runs"):
+        (root / folder).mkdir()
+        (root / folder / "a.csv").write_text("ours")
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for command in (["init"], ["add", "."], [*who, "commit", "-m", "Start"]):
+        subprocess.run(["git", *command], check=True, capture_output=True)
+    notebook = root / "notebooks" / f"{FIRST}.ipynb"
+    original = notebook.read_bytes()
+    notebook.write_text("a failed run")
+    (root / "figures" / "a.csv").unlink()
+    (root / "notebooks" / "mine.py").write_text("mine")
+    assert main(["restore"]) == 0
+    assert (notebook.read_bytes(), (root / "figures" / "a.csv").read_text()) == (original, "ours")
+    assert [each.read_text() for each in root.glob("build/before-restore/*/*/*")] == [
+        "a failed run"
+    ]
+    assert (root / "notebooks" / "mine.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [
+        (new_output("display_data", {"text/plain": "profile: demo · data: generated"}), "demo"),
+        (new_output("error", ename="KeyError", evalue="", traceback=[]), "an error"),
+    ],
+)
+def test_the_site_refuses_another_profile_or_a_failed_run(root, capsys, output, message):
+    notebook = nbformat.read(path := root / "notebooks" / f"{FIRST}.ipynb", 4)
+    notebook.cells[-1].outputs = [output]
+    nbformat.write(notebook, path)
+    assert main(["site"]) == 2
+    assert re.search(f"{FIRST}.*{message}.*`make restore`", capsys.readouterr().err)
+
+
 def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
     jobs = make_plan(root, [], {"corpus": "tweeteval"}, {"costs": "2,3.5", "epochs": "1"})
     assert [job.notebook.number for job in jobs] == [
@@ -169,7 +237,9 @@ def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
         "05",
         "09",
         "10",
+        "11",
         "12",
+        "13",
     ]
     assert {job.workspace.name for job in jobs} == {"standard-tweeteval-custom"}
     assert (jobs[0].parameters["costs"], jobs[0].parameters["settings"]) == (

@@ -1,6 +1,7 @@
 """The rules of judgement, on predictions in which an effect is planted or is not."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from hatelib.data.votes import toxic_votes, votes_by_instruction
 from hatelib.debias.results import Results
 from hatelib.dialect.corpus import prepare
 from hatelib.metrics.tidy import pick
-from hatelib.study.dialect_claims import judge_claims
+from hatelib.study.dialect_claims import judge_claims, judge_trials
 from hatelib.study.instructions import vote_shares
+from hatelib.study.robustness import Trial
 from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, corrected
 
 REDUCES = "On case 2, Beutel reduces the disparity"
@@ -27,7 +29,7 @@ def results(seed, against_aae=lambda model, fold: 0, against_all=lambda model: 0
     rows = pd.DataFrame({"row": range(n), "fold": np.arange(n) % 3, "toxic": rng.random(n) < 0.4})
     rows["dialect"], shared = rng.choice(["AAE", "WAE"], n), rng.normal(size=n)
     grid = itertools.product(
-        ("all", "binary"), ("biased", "matched"), ("baseline", "xia", "beutel")
+        ("all", "binary"), ("biased", "matched"), ("baseline", "xia_last", "beutel")
     )
     for classes, sampling, method in grid:
         names = np.array(["calm", "grumpy"] if classes == "all" else ["benign", "toxic"])
@@ -59,7 +61,7 @@ def test_where_nothing_is_planted_no_effect_is_found_and_none_is_implied(seed):
 
 def test_a_planted_bias_and_its_cure_are_found():
     found = verdicts(0, lambda method, fold: 0.6 * (method != "beutel"), n=12000)
-    assert found["The baseline flags benign AAE more often than benign WAE"] == HOLDS
+    assert found["The baseline flags harmless AAE more often than harmless WAE"] == HOLDS
     assert [found[REDUCES], found[BEATS]] == [HOLDS, HOLDS]
     assert found["On case 1, Beutel has little or no effect on the disparity"] == FAILS
     assert found["On case 2, Xia reduces the disparity"] != HOLDS
@@ -85,6 +87,38 @@ def test_leniency_to_one_group_gains_nothing_at_equal_recall_in_each():
     )
     assert overall["high"]["toxic_fpr"] < -0.1
     assert each["value"][["toxic_fpr", "toxic_recall"]].tolist() == pytest.approx([0, 0], abs=0.02)
+
+
+def trial(seed, cure, encoder="standard", folds=3):
+    made = results(seed, lambda method, fold: 1 - cure * (method == "beutel"))
+    rows = pick(made.predictions, classes="all", fold=list(range(folds)))
+    profile = SimpleNamespace(name="standard", seed=seed)
+    experiment = SimpleNamespace(corpus=made.corpus, profile=profile, folds=range(3))
+    return Trial(
+        experiment, encoder, pick(rows, sampling="matched") if encoder == "full" else rows, 0
+    )
+
+
+def test_seeds_must_agree_and_the_full_size_evidence_comes_first():
+    def judged(*trials):
+        return judge_trials(trials).set_index("claim")[["verdict", "evidence"]]
+
+    cured, small, null = trial(0, 1), trial(1, 0.3), trial(2, 0)
+    assert judged(cured, trial(1, 1)).loc[REDUCES].tolist() == [
+        HOLDS,
+        "standard encoder, 2 seed(s)",
+    ]
+    assert judged(small)["verdict"][REDUCES] == HOLDS
+    assert judged(cured, small)["verdict"][REDUCES] == UNCLEAR
+    found = judged(null, trial(3, 1, "full", folds=1))
+    assert found.loc[REDUCES].tolist() == [HOLDS, "full size, 1 of 3 folds"]
+    assert found["evidence"].str.startswith("full").sum() == 4
+    assert not found.index.str.contains("two classes").any()
+
+
+def test_a_method_with_a_fold_missing_is_not_pooled():
+    assert set(trial(0, 1, "full", folds=2).table()["fold"]) == {"0", "1"}
+    assert "all" in set(trial(0, 1, "full").table()["fold"])
 
 
 def test_the_correction_is_bonferronis():

@@ -71,8 +71,8 @@ def _from_ratings(table: Table, labels: pd.Series, threshold: float) -> pd.Serie
     odd = _off_the_scale(ratings)
     for rating in sorted(odd.unique())[:5]:
         table.notes.append(
-            f"{odd.eq(rating).sum():,} rating(s) of {rating:g} seem to lie outside the scale, and count as "
-            f"{'hate' if rating >= threshold else 'not hate'}. If that is a code for no "
+            f"{odd.eq(rating).sum():,} rating(s) of {rating:g} seem to lie outside the scale, and "
+            f"count as {'hate' if rating >= threshold else 'not hate'}. If that is a code for no "
             f"answer, set skip_labels={rating:g}."
         )
     return ratings >= threshold

@@ -86,12 +86,6 @@ class Workspace:
         self.folder, self._plain = self.root / "build" / self.name, self.root / "build" / plain
         published = self.root if self.name == "standard" else self.folder
         self.figures, self.notebooks = published / "figures", published / "notebooks"
-        runs = Published(self.root / "runs", os.environ.get(MODE) or "spare", self._remark)
-        folder = Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs")
-        self.store, long = RunStore(folder, runs), bool(os.environ.get(LONG))
-        mode = runs.mode if long or runs.mode == "refresh" else "prefer"
-        # For the runs that take hours. Only `make long` trains them, and the rest read runs/.
-        self.long_store = RunStore(folder, replace(runs, mode=mode, command="make long"), long)
         self.caption = f"profile: {profile}{f' ({variant})' if variant else ''} · data: {data}"
         self._study, self._data = study, data
         overrides = [
@@ -99,11 +93,20 @@ class Workspace:
             for name, value in (settings or {}).items()
         ]
         self._choices = {
-            "profile": profile * (profile != "standard"),
+            "profile": profile,
             _DATA_SETTING[study]: data * (data != default),
             "variant": variant,
             "params": shlex.join(overrides),
         }
+        mode = os.environ.get(MODE) or "spare"
+        runs = Published(self.root / "runs", mode, self._remark, self.command("all"))
+        folder = Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs")
+        self.store, long = RunStore(folder, runs), bool(os.environ.get(LONG))
+        mode = mode if long or mode == "refresh" else "prefer"
+        # For the runs that take hours. Only `make long` trains them, and the rest read runs/.
+        self.long_store = RunStore(
+            folder, replace(runs, mode=mode, command=self.command("long")), long
+        )
         self._inputs: lineage.Digests = {}
         self._remarks: list[str] = []
 
@@ -121,6 +124,7 @@ class Workspace:
         if self.data in FROM_FILE and not choices.get(file := _FILE_SETTING[self._study]):
             choices = {**choices, file: own_files.claimed(self._plain, self._study) or "FILE"}
         given = (f"{k.upper()}={shlex.quote(each)}" for k, each in choices.items() if each)
+        given = (each for each in given if each != "PROFILE=standard")
         return " ".join(["make", target, *given])
 
     def _remark(self, sentence: str) -> None:

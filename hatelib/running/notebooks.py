@@ -41,7 +41,7 @@ def read(path: Path) -> Any:
         return nbformat.read(path, as_version=4)
     except (ValueError, AttributeError, nbformat.ValidationError):
         raise HatelibError(
-            f"notebooks/{path.name} is not a valid notebook. Mend it, or restore it from git."
+            f"notebooks/{path.name} is not a valid notebook. Mend it, or run `make restore`."
         ) from None
 
 
@@ -120,7 +120,7 @@ def with_upstream(numbers: Iterable[str], notebooks: Mapping[str, Notebook]) -> 
         if missing := set(needs) - set(notebooks):
             raise HatelibError(
                 f"{notebooks[number].path.name} needs notebook {min(missing)}, which is missing. "
-                "Restore it with `git checkout notebooks` or `hatelib init .`."
+                "`make restore` puts it back."
             )
         found |= with_upstream(needs, notebooks)
     return found

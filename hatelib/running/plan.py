@@ -77,7 +77,7 @@ def make_plan(
             n: replace(notebooks[n], minutes=notebooks[n].long_minutes) for n in everything
         }
     if not (asked := [resolve(name, notebooks) for name in names] or everything):
-        raise HatelibError("There is no notebook to run. Restore them with `hatelib init .`.")
+        raise HatelibError("There is no notebook to run. `make restore` puts them back.")
     planned = [notebooks[number] for number in sorted(with_upstream(asked, notebooks))]
 
     known = sorted({*SETTING_NAMES, *(name for each in planned for name in each.defaults)})

@@ -21,7 +21,7 @@ _CONTENTS = (
 )
 
 
-def _template() -> Path:
+def template() -> Path:
     """The study's files: inside the package when it came from a wheel, else beside it."""
     package = Path(__file__).parents[1]
     return package / "template" if (package / "template").is_dir() else package.parent
@@ -31,18 +31,16 @@ def lay_out(directory: Path) -> None:
     """Copy the notebooks, the Makefile and the docs into a folder. Nothing is overwritten."""
     if directory.exists() and not directory.is_dir():
         raise HatelibError(f"{directory} is a file. Name a folder, new or existing.")
-    template = _template()
-    found = [
-        path for name in _CONTENTS for path in (template / name, *(template / name).rglob("*"))
-    ]
-    names = [path.relative_to(template) for path in found if path.is_file()]
+    source = template()
+    found = [path for name in _CONTENTS for path in (source / name, *(source / name).rglob("*"))]
+    names = [path.relative_to(source) for path in found if path.is_file()]
     names = [name for name in names if not any(part.startswith((".", "__")) for part in name.parts)]
     kept = [
         name for name in names if (directory / name).exists() or (directory / name).is_symlink()
     ]
     for name in set(names) - set(kept):
         with atomic(directory / name) as scratch:
-            shutil.copyfile(template / name, scratch)
+            shutil.copyfile(source / name, scratch)
     if not (directory / "local.mk").exists():
         write_text(
             directory / "local.mk",

@@ -1,69 +1,96 @@
-"""`make site`: the executed notebooks as linked pages that need no network and no scripts."""
+"""`make site`: the executed notebooks and the docs as a book that needs no network."""
 
-import html
 import re
+import shutil
+import sys
+import tempfile
 from pathlib import Path
+from typing import Any
 
-import nbformat
+from docutils import nodes
 from latex2mathml.converter import convert
-from nbconvert import HTMLExporter
-from pygments.formatters import HtmlFormatter
+from sphinx.application import Sphinx
+from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from hatelib.errors import HatelibError
-from hatelib.files import write_text
+from hatelib.notebook.workspace import Workspace
+from hatelib.running import pages
+from hatelib.running.notebooks import read
 
-_MATHS = re.compile(r"`[^`]*`|\$\$(.+?)\$\$|\$([^$\n]+)\$", re.DOTALL)
-
-
-def _body(path: Path) -> tuple[str, str]:
-    """A notebook's title, and its cells as HTML with the equations in MathML."""
-    notebook = nbformat.read(path, as_version=4)
-    equations: list[str] = []
-
-    def set_aside(match: re.Match[str]) -> str:
-        if match[0].startswith("`"):
-            return match[0]
-        equations.append(convert(match[1] or match[2], display="block" if match[1] else "inline"))
-        return f"EQUATION{len(equations) - 1}X"
-
-    alts = []
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = _MATHS.sub(set_aside, cell.source)
-        images = [
-            output for output in cell.get("outputs", []) if "image/png" in output.get("data", {})
-        ]
-        alts += [image.metadata.get("image/png", {}).get("alt", "A figure") for image in images]
-    exporter = HTMLExporter(template_name="basic")
-    exporter.log.setLevel("ERROR")
-    body, remaining = exporter.from_notebook_node(notebook)[0], iter(alts)
-    body = re.sub(
-        r'<img alt="[^"]*"', lambda _: f'<img alt="{html.escape(next(remaining, ""))}"', body
-    )
-    body = re.sub(r"EQUATION(\d+)X", lambda match: equations[int(match[1])], body)
-    body = re.sub(r'href="(\d\d_\w+)\.ipynb', r'href="\1.html', body)
-    heading = re.search(r"^# (.+)", notebook.cells[0].source, re.MULTILINE)
-    return heading[1] if heading else path.stem, body
+_SETTINGS = {
+    "project": "hatelib",
+    "author": "the hatelib contributors",
+    "extensions": ["myst_nb", "sphinx.ext.autodoc", "sphinxcontrib.bibtex", __name__],
+    "default_role": "literal",
+    "myst_enable_extensions": ["dollarmath"],
+    "myst_heading_anchors": 3,
+    "myst_update_mathjax": False,
+    "nb_execution_mode": "off",
+    "nb_code_prompt_show": "Show the set-up code",
+    "nb_code_prompt_hide": "Hide the set-up code",
+    "bibtex_bibfiles": ["docs/references.bib"],
+    "bibtex_reference_style": "author_year",
+    "bibtex_default_style": "plain",
+    "autodoc_member_order": "bysource",
+    "autodoc_typehints": "none",
+    "html_title": "Fairness in hate speech detection",
+    "html_theme": "sphinx_book_theme",
+    "html_theme_options": {"home_page_in_toc": True, "use_download_button": False},
+    "html_context": {"default_mode": "light"},
+    "html_math_renderer": "mathml",
+    "html_static_path": [str(Path(__file__).with_name("site.css"))],
+    "html_css_files": ["site.css"],
+    "html_copy_source": False,
+    "html_show_copyright": False,
+}
 
 
-def build_site(notebooks: Path, output: Path) -> None:
-    """Write a page for each notebook in a folder. The first is also index.html."""
-    pages = {path.stem: _body(path) for path in sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))}
-    if not pages:
-        raise HatelibError(f"There are no executed notebooks in {notebooks}. Run `make all` first.")
-    style = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
-    style += HtmlFormatter().get_style_defs(".highlight")
-    for at, (name, (title, body)) in enumerate(pages.items()):
-        links = "".join(
-            f'<a href="{other}.html"{" aria-current=page" * (other == name)}>'
-            f"{html.escape(text)}</a>"
-            for other, (text, _) in pages.items()
+def _write_maths(translator: Any, node: nodes.Element) -> None:
+    block = isinstance(node, nodes.math_block)
+    maths = convert(node.astext(), display="block" if block else "inline")
+    translator.body.append(f'<div class="equation">{maths}</div>' if block else maths)
+    raise nodes.SkipNode
+
+
+def setup(app: Sphinx) -> None:
+    """As a Sphinx extension, write equations in MathML, which a browser draws by itself."""
+    app.add_html_math_renderer("mathml", (_write_maths, None), (_write_maths, None))
+
+
+def _check(path: Path, workspace: Workspace) -> None:
+    """Refuse a notebook whose outputs are not from a whole run under the workspace's profile."""
+    outputs = [output for cell in read(path).cells for output in cell.get("outputs", [])]
+    shown = "".join(output.get("data", {}).get("text/plain", "") for output in outputs)
+    profiles = set(re.findall(r"profile: [^·]+· data: ", shown))
+    failed = any(each.output_type == "error" and each.ename != "NothingMore" for each in outputs)
+    if others := {each for each in profiles if not workspace.caption.startswith(each)}:
+        fault = f"was run with {min(others).removesuffix(' · data: ')}, unlike the site"
+    elif failed:
+        fault = "was saved with an error in it"
+    else:
+        return
+    remedy = "make restore" if workspace.name == "standard" else workspace.command("all")
+    raise HatelibError(f"{path.name} {fault}. `{remedy}` mends that.")
+
+
+def build_site(workspace: Workspace, output: Path) -> None:
+    """Write the book of a workspace's notebooks. The first of them is its front page."""
+    notebooks = sorted(workspace.notebooks.glob("[0-9][0-9]_*.ipynb"))
+    if not (notebooks := [path for path in notebooks if "-Copy" not in path.name]):
+        raise HatelibError(
+            f"There are no executed notebooks in {workspace.notebooks}. Run "
+            f"`{workspace.command('all')}` first."
         )
-        page = (
-            '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width">'
-            f"<title>{html.escape(title)}</title><style>{style}</style></head>"
-            f"<body><nav>{links}</nav><main>{body}</main></body></html>\n"
-        )
-        for file in (name, "index")[: 1 + (at == 0)]:
-            write_text(output / f"{file}.html", page)
+    for path in notebooks:
+        _check(path, workspace)
+    with tempfile.TemporaryDirectory() as scratch, patch_docutils(), docutils_namespace():
+        source, built = Path(scratch) / "source", Path(scratch) / "html"
+        pages.lay_out(notebooks, workspace.root, source)
+        # A run on other data leaves some notebooks out, and links to them become plain text.
+        settings = _SETTINGS | {"suppress_warnings": ["myst.xref_missing"]}
+        Sphinx(
+            source, None, built, Path(scratch) / "trees", "html", settings, None, sys.stderr
+        ).build()
+        shutil.copyfile(built / "index.html", built / f"{notebooks[0].stem}.html")
+        shutil.rmtree(output, ignore_errors=True)
+        shutil.copytree(built, output)

@@ -55,9 +55,7 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
     except FileNotFoundError:
         return None
     except Damaged:
-        notice(
-            f"{path} is damaged, so it is being computed again. `git checkout runs` restores it."
-        )
+        notice(f"{path} is damaged, so it is being computed again. `make restore` puts it back.")
         return None
     about = json.loads(str(arrays.pop("about")))
     return about, {

@@ -36,7 +36,7 @@ def _bias(read: Reader) -> str:
     return f"**A classifier flags {first}, and {second}.**"
 
 
-_DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English"}
+_DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English (WAE)"}
 
 
 def _adversaries(read: Reader) -> str:
@@ -74,7 +74,7 @@ def _labels(read: Reader) -> str:
     )
     return (
         f"**The labels depend on instructions.** Guidelines change the “hateful” votes by {first} "
-        f"points on {change['n']['AAE']} AAE tweets, and by {second} on {change['n']['WAE']} others."
+        f"points on {change['n']['AAE']} AAE tweets, and by {second} on {change['n']['WAE']} WAE."
     )
 
 
@@ -117,6 +117,6 @@ def in_sentences(dialect: Workspace, culture: Workspace) -> str:
             lacking[f"`{workspace.command('all')}`"] = None
     if lacking:
         found.append(
-            f"\n*Some findings are missing. Those that the data allows come from {' and '.join(lacking)}.*"
+            f"\n*Some findings are missing. Any that the data allows need {' and '.join(lacking)}.*"
         )
     return "\n".join(found)
