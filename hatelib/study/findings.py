@@ -6,9 +6,10 @@ import pandas as pd
 
 from hatelib.metrics.tidy import pick
 from hatelib.notebook.names import words
-from hatelib.notebook.workspace import Workspace
+from hatelib.notebook.workspace import INVENTED, Workspace
 
 Reader = Callable[[str], pd.DataFrame]
+_DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English (WAE)"}
 _SHOWN = ["baseline", "xia_last", "beutel", "counterfactual", "recommended"]
 
 
@@ -29,14 +30,12 @@ def main_rates(dialect: Workspace) -> pd.DataFrame | None:
 
 def _bias(read: Reader) -> str:
     rates = pick(_rates(read("mitigation_results")), method="baseline", metric="toxic_fpr")
+    names = {} if rates["corpus"].iloc[0] == "generated" else _DIALECTS
     first, second = (
-        f"{row['value']:.0%} of harmless {_DIALECTS.get(row['group'], row['group'])}"
+        f"{row['value']:.0%} of harmless {names.get(row['group'], row['group'])}"
         for _, row in rates.iterrows()
     )
     return f"**A classifier flags {first}, and {second}.**"
-
-
-_DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English (WAE)"}
 
 
 def _adversaries(read: Reader) -> str:
@@ -102,7 +101,7 @@ def _background(read: Reader) -> str:
 
 def in_sentences(dialect: Workspace, culture: Workspace) -> str:
     """A Markdown list of the findings, and a command for any that cannot be stated yet."""
-    found, lacking = [], {}
+    found, lacking = [f"{INVENTED}\n"] * (dialect.profile.name == "demo"), {}
     parts = [(dialect, each) for each in (_bias, _adversaries, _mending, _labels)]
     for workspace, finding in [*parts, (culture, _culture), (culture, _background)]:
 
