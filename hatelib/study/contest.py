@@ -14,12 +14,7 @@ from hatelib.culture.task import CultureModel
 from hatelib.culture.tuning import Tuned
 
 _DECAYS = ((1e-5, 0.1), (3e-4, 0.03), (1e-3, 0.01), (5e-3, 0.003))
-_OURS = (
-    {"text": 0.75, "spelling": 0.5},
-    {"text": 1.5, "spelling": 1.0},
-    {"text": 3.0, "spelling": 1.0},
-    {"text": 1.5, "spelling": 1.0, "post": 1.3, "annotator": 1.0},
-)
+_OURS = ((0.35, 0.5), (0.35, 1.0), (0.75, 0.5), (0.75, 1.0))  # The text's spread, and spelling's.
 
 
 def matrices(dimensions: int, penalty: float, largest: int) -> dict[tuple[str, str], CultureMF]:
@@ -40,7 +35,7 @@ def tuned_paper_model(model: CultureMF) -> Tuned:
 
 def tuned_mixed_effects() -> Tuned:
     """Our model, at four prior spreads."""
-    return Tuned.over(MixedEffects(), *_OURS)
+    return Tuned.over(MixedEffects(), *({"text": a, "spelling": b} for a, b in _OURS))
 
 
 def contestants(model: CultureMF | None) -> list[CultureModel]:
@@ -48,7 +43,7 @@ def contestants(model: CultureMF | None) -> list[CultureModel]:
     return [
         Majority(),
         Tuned.over(TextOnly(), *({"spread": each} for each in (0.15, 0.3, 0.6, 3))),
-        Tuned.over(IdLogistic(), *({"spread": each} for each in (0.5, 0.7, 1, 1.4))),
+        Tuned.over(IdLogistic(), *({"spread": each} for each in (0.5, 1, 1.4, 2))),
         *([tuned_paper_model(model)] if model else []),
         tuned_mixed_effects(),
     ]
