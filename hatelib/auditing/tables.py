@@ -102,6 +102,6 @@ def comparison(new: Outcome, old: Outcome, groups: Groups) -> pd.DataFrame:
     tables = list(_differences(new.toxic, new.flagged, old.flagged, groups))
     sides = [(new.flagged, _at_recall_of(old, new)), (_at_recall_of(new, old), old.flagged)]
     for ours, theirs in [each for each in sides if all(side is not None for side in each)][:1]:
-        moved = pd.concat(_differences(new.toxic, ours, theirs, groups))  # type: ignore[arg-type]
+        moved = pd.concat(_differences(new.toxic, ours, theirs, groups))
         tables.append(pick(moved, metric="toxic_fpr").assign(metric="toxic_fpr_at_equal_recall"))
     return pd.concat(tables).drop_duplicates(["group", "metric"])

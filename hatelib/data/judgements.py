@@ -53,7 +53,7 @@ def read_judgements(
 def _off_the_scale(ratings: pd.Series) -> pd.Series:
     """Ratings such as −1 or 99, which are more likely codes for "no answer" than points."""
     points = pd.Series(sorted(ratings.unique()))
-    run = points.diff().gt(1.5 * max(1, points.diff().median())).cumsum().set_axis(points)
+    run = points.diff().gt(2.5 * max(1, points.diff().median())).cumsum().set_axis(points)
     apart = ratings.map(run).ne(ratings.map(run).mode()[0])
     lone_negative = ratings.lt(0) & (points.lt(0).sum() == 1 < points.gt(0).sum())
     return ratings[apart | lone_negative]

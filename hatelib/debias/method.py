@@ -36,7 +36,7 @@ class Method:
         return self
 
     def snapshot(self) -> str:
-        """Which of that method's `Trainer.snapshot`s this one uses, or "" for its final network."""
+        """The `Trainer.snapshot` of that method that this one uses, or "" for its final network."""
         return ""
 
     def leniency(self) -> float:

@@ -49,7 +49,7 @@ class Classifier:
         widths = np.where(lengths <= _ROW_WIDTH, _ROW_WIDTH, self.max_length)
         for width in np.unique(widths):
             (chosen,) = np.nonzero(widths == width)
-            states = self._trunk(int(width)).encode([tokens[at] for at in chosen])
+            states = self._trunk(int(width)).encode([tokens[at] for at in chosen.tolist()])
             first[chosen] = states[np.cumsum(lengths[chosen]) - lengths[chosen]]
 
         def dense(x: np.ndarray, part: str) -> np.ndarray:

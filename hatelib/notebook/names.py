@@ -60,5 +60,5 @@ def in_words(table: pd.DataFrame) -> pd.DataFrame:
         if cells.dtype == bool:
             readable.isetitem(at, cells.map({True: "yes", False: "no"}).to_numpy())
         elif name in _NAMES:
-            readable.isetitem(at, cells.map(lambda each, name=name: words(each, name)).to_numpy())  # type: ignore[misc]
+            readable.isetitem(at, cells.map(lambda each, name=name: words(each, name)).to_numpy())
     return readable.set_axis(_axis(table.index, False)).set_axis(_axis(table.columns, True), axis=1)

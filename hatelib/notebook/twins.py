@@ -4,7 +4,8 @@ import ast
 import dataclasses
 import inspect
 import textwrap
-from types import FunctionType, ModuleType
+from collections.abc import Iterator, Sequence
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from hatelib.notebook.prose import say
@@ -12,15 +13,24 @@ from hatelib.runs.identity import is_library
 from hatelib.runs.package import is_ours
 
 T = TypeVar("T", bound=type)
-_MISSING = object()
+_MISSING, _PLAIN = object(), (int, float, str, type(None))
+_GENERATED = {
+    f"__{name}__" for name in ("init", "repr", "eq", "hash", "setattr", "delattr", "replace")
+}
+
+
+def _local_names(code: CodeType) -> Iterator[str]:
+    yield from (*code.co_varnames, *code.co_cellvars)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _local_names(constant)
 
 
 class _Meaning(ast.NodeTransformer):
     """Drops docstrings and types, and writes what each global name stands for in its place."""
 
     def __init__(self, function: FunctionType, above: tuple[FunctionType, ...]) -> None:
-        code = function.__code__
-        self._own = {*code.co_varnames, *code.co_cellvars}
+        self._own = set(_local_names(function.__code__))
         self._scope, self._above = function.__globals__, (*above, function)
 
     def _value(self, node: ast.expr) -> Any:
@@ -34,7 +44,8 @@ class _Meaning(ast.NodeTransformer):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             return None
         if (value := self._value(node)) is not _MISSING:
-            return ast.Constant(_meaning(value, self._above))
+            plain = isinstance(value, _PLAIN)
+            return ast.Constant(value if plain else f"<{_meaning(value, self._above)}>")
         for typed in {"annotation", "returns"} & set(node._fields):
             setattr(node, typed, None)
         return self.generic_visit(node)
@@ -42,7 +53,7 @@ class _Meaning(ast.NodeTransformer):
 
 def _meaning(thing: Any, above: tuple[FunctionType, ...] = ()) -> str:
     """A string that two things share only if they do the same."""
-    if isinstance(thing, int | float | str | None):
+    if isinstance(thing, _PLAIN):
         return repr(thing)
     readable = isinstance(thing, FunctionType) and not (thing.__closure__ or thing in above)
     if readable and (is_ours(thing.__module__) or not is_library(thing.__module__)):
@@ -54,27 +65,15 @@ def _meaning(thing: Any, above: tuple[FunctionType, ...] = ()) -> str:
     return str(id(thing))
 
 
-def _members(cls: type, own: list[type]) -> set[str]:
-    """The names that some subclasses define, but for those that `dataclass` wrote."""
+def _members(cls: type, own: Sequence[type]) -> set[str]:
+    """The fields of a class, and the names that a person wrote in some of its bases."""
     written = {
         name
         for each in own
         for name, member in vars(each).items()
-        if not name.startswith("__") or name == "__post_init__" or inspect.isfunction(member)
-        if not (name.startswith("__") and name in _FROM_DATACLASS)
+        if not name.startswith("__") or (inspect.isfunction(member) and name not in _GENERATED)
     }
     return written | {field.name for field in dataclasses.fields(cls)}
-
-
-_FROM_DATACLASS = (
-    "__init__",
-    "__repr__",
-    "__eq__",
-    "__hash__",
-    "__setattr__",
-    "__delattr__",
-    "__replace__",
-)
 
 
 def unless_edited(cls: T) -> T:

@@ -78,9 +78,11 @@ def with_another_solver(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The ablations' predictions and the tenths', from a random start and four sweeps."""
     solver = {"factoriser": replace(model.factoriser, start="random", sweeps=4)}
-    tenths = [{"name": f"{by} 0.1", "order": by, "share": 0.1} for by in ("leverage", "random")]
+    tenths: list[dict[str, Any]] = [
+        {"name": f"{by} 0.1", "order": by, "share": 0.1} for by in ("leverage", "random")
+    ]
     variants = [(each, solver) for each in (model, *model.ablations())]
-    subsets = [(model, solver | each) for each in (*tenths, {"name": "all"})]
+    subsets = [(model, solver | each) for each in [*tenths, {"name": "all"}]]
     return as_tuned(experiment, variants, seeds), as_tuned(experiment, subsets, seeds)
 
 

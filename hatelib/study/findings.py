@@ -101,7 +101,8 @@ def _background(read: Reader) -> str:
 
 def in_sentences(dialect: Workspace, culture: Workspace) -> str:
     """A Markdown list of the findings, and a command for any that cannot be stated yet."""
-    found, lacking = [f"{INVENTED}\n"] * (dialect.profile.name == "demo"), {}
+    found = [f"{INVENTED}\n"] * (dialect.profile.name == "demo")
+    lacking: dict[str, None] = {}
     parts = [(dialect, each) for each in (_bias, _adversaries, _mending, _labels)]
     for workspace, finding in [*parts, (culture, _culture), (culture, _background)]:
 

@@ -35,7 +35,7 @@ def train(
 ) -> tuple[float, list[np.ndarray]]:
     """A classifier's loss, and its two matrices after one step of the study's optimiser."""
     hidden, output = weights
-    head = Head(*hidden.shape, output.shape[1])
+    head = Head(len(hidden), len(output), output.shape[1])
     head.set_weights([hidden, np.zeros(hidden.shape[1]), output, np.zeros(output.shape[1])])
     network: Any = SimpleNamespace(classifier=head)
     batch = {"features": features.astype("float32"), "labels": labels.astype("int32")}
