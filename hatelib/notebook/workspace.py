@@ -116,7 +116,12 @@ class Workspace:
         return f"{self.caption} · encoder: {self.profile.encoder.model} · device: {device_name()}"
 
     def _repr_markdown_(self) -> str:
-        return f"{INVENTED}\n\n" * (self.profile.name == "demo") + f"`{self!r}`"
+        return f"{self.warning}`{self!r}`"
+
+    @property
+    def warning(self) -> str:
+        """A paragraph that the demo must begin with, unless the runner puts it above the title."""
+        return f"{INVENTED}\n\n" * (self.profile.name == "demo" and not lineage.choices())
 
     def command(self, target: str) -> str:
         """The `make` command for a target, with this workspace's profile, data and settings."""

@@ -54,6 +54,9 @@ def _chapter(path: Path, front: Path, root: Path, keys: Mapping[str, str]) -> nb
             tags.append("remove-cell")
         elif {"parameters", "setup"} & set(tags) and "remove-input" not in tags:
             tags.append("hide-input")
+            what = "settings" if "parameters" in tags else "set-up code"
+            prompts = {f"code_prompt_{do}": f"{do.title()} the {what}" for do in ("show", "hide")}
+            cell.metadata["mystnb"] = prompts
     solutions = sorted((root / "solutions").glob(f"{path.name[:2]}_*.py"))
     notebook.cells += [nbformat.v4.new_markdown_cell(_solution(each)) for each in solutions]
     return notebook

@@ -6,7 +6,7 @@ import pandas as pd
 
 from hatelib.metrics.tidy import pick
 from hatelib.notebook.names import words
-from hatelib.notebook.workspace import INVENTED, Workspace
+from hatelib.notebook.workspace import Workspace
 
 Reader = Callable[[str], pd.DataFrame]
 _DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English (WAE)"}
@@ -95,13 +95,14 @@ def _culture(read: Reader) -> str:
 
 def _background(read: Reader) -> str:
     worth = read("08_background_worth")["value"].iloc[0]
-    amount = f"about {worth:.0f}" if worth < float("inf") else "more than all that we tried"
+    most = read("08_newcomer_loss")["known"].max()
+    amount = f"about {worth:.0f}" if worth <= most else f"over {most}"
     return f"**A stranger's whole background is worth {amount} of their own judgements.**"
 
 
 def in_sentences(dialect: Workspace, culture: Workspace) -> str:
     """A Markdown list of the findings, and a command for any that cannot be stated yet."""
-    found = [f"{INVENTED}\n"] * (dialect.profile.name == "demo")
+    found = [dialect.warning]
     lacking: dict[str, None] = {}
     parts = [(dialect, each) for each in (_bias, _adversaries, _mending, _labels)]
     for workspace, finding in [*parts, (culture, _culture), (culture, _background)]:
