@@ -79,7 +79,7 @@ def test_a_long_run_is_read_whatever_the_mode_and_trained_only_on_request(ask):
     other, edited = replace(WORK, question="other"), replace(WORK, code="edited")
     assert ask("refresh", trains=False)[0] == 0.2
     assert "from other code" in ask("prefer", edited, trains=False)[1]
-    with pytest.raises(NotTrained, match="make long"):
+    with pytest.raises(NotTrained, match="is a long run"):
         ask("prefer", other, trains=False)
     assert [ask("extend", each)[0] for each in (WORK, other)] == [0.2, 0.7]
     assert ask("prefer", other, machine="third", trains=False)[0] == 0.7

@@ -97,7 +97,8 @@ class RunStore:
 
     def _only_published(self, work: Work) -> Arrays:
         def refuse() -> Arrays:
-            raise NotTrained(f"{work.title} is a long run, which only `make long` trains.")
+            command = self.published.command if self.published else "make long"
+            raise NotTrained(f"{work.title} is a long run, which only `{command}` trains.")
 
         if not self.published:
             return refuse()

@@ -10,7 +10,7 @@ from hatelib.notebook.workspace import Workspace
 
 Reader = Callable[[str], pd.DataFrame]
 _DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English (WAE)"}
-_SHOWN = ["baseline", "xia_last", "beutel", "counterfactual", "recommended"]
+_SHOWN = ["baseline", "xia_last", "beutel", "paired_logits", "recommended"]
 
 
 def _percent(rows: pd.DataFrame, decimals: int = 0) -> str:
@@ -59,9 +59,9 @@ def _mending(read: Reader) -> str:
     )
     higher = read("10_aae_scored_higher")
     higher = pick(higher, test=higher["test"].iloc[0])
-    before, after = (_percent(pick(higher, method=each)) for each in ("baseline", "counterfactual"))
+    before, after = (_percent(pick(higher, method=each)) for each in ("baseline", "paired_logits"))
     return (
-        f"**The recommendation is {advice}.** But training on rewritten copies takes the share of "
+        f"**The recommendation is {advice}.** But pairing texts with rewritten copies takes the share of "
         f"harmless sentence pairs whose AAE side scores higher from {before} to {after}."
     )
 

@@ -86,7 +86,7 @@ def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
 @themed
 def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     """A table of fractions, shaded and written as percentages."""
-    size = (4.5 + 0.7 * shares.shape[1], 2 + 0.3 * shares.shape[0])
+    size = (4.5 + 0.95 * shares.shape[1], 2 + 0.3 * shares.shape[0])
     figure, grid = panels(title, 1, 1, size)
     named = (100 * shares).rename(index=wrapped, columns=lambda name: wrapped(name, 12))
     sns.heatmap(

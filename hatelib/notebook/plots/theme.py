@@ -74,7 +74,7 @@ def colours(names: Iterable[Any]) -> dict[Any, str]:
     """Each name's own colour if it has one, and otherwise one that is not in use."""
     listed = list(names)
     taken = {_COLOURS.get(name) for name in listed}
-    palette = (ORANGE, BLUE, GREEN, PINK, RED, SKY, "black", "#999999")
+    palette = (RED, SKY, GREEN, PINK, ORANGE, BLUE, "black", "#999999")
     spare = itertools.cycle([each for each in palette if each not in taken] or palette)
     return {name: _COLOURS.get(name) or next(spare) for name in listed}
 
