@@ -89,7 +89,7 @@ _PROFILES = {
         folds=3,
         splits=5,
         text_encoder="FacebookAI/roberta-base,sentence-transformers/all-MiniLM-L12-v2,"
-        "intfloat/e5-small-v2",
+        "intfloat/e5-small-v2,unitary/toxic-bert",
     ),
     "paper": Profile(
         "paper",

@@ -20,7 +20,7 @@ _REVISIONS = {
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": (
         "714eb0fa89d2f80546fda750413ed43d93601a13"
     ),
-    "unitary/toxic-bert": "2af246d5bf4e188106912724d4b437fb96fda934",
+    "unitary/toxic-bert": "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
 }
 _SMALL_FILES = [
