@@ -41,7 +41,7 @@ class EncoderSettings:
         require(
             isinstance(self.feed_forward, bool), "feed_forward", self.feed_forward, "True or False"
         )
-        precisions = ("auto", "float32", "mixed_bfloat16")
+        precisions = ("auto", "fastest", "float32", "mixed_bfloat16")
         require(self.precision in precisions, "precision", self.precision, f"one of {precisions}")
 
 

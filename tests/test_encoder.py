@@ -9,6 +9,7 @@ from keras.ops import convert_to_tensor as convert
 from small_models import REFERENCE, TEXTS, write_model
 
 from hatelib import HatelibError
+from hatelib.encoder import device
 from hatelib.encoder import encoder as encoder_module
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.embedding import embed
@@ -130,3 +131,19 @@ def test_batches_cover_every_row(lengths, size):
 def test_running_out_of_memory_names_the_setting():
     with pytest.raises(HatelibError, match="batch_size=16"), enough_memory(32):
         raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+
+
+@pytest.mark.parametrize(
+    ("gpu", "cpu_has_it", "mixed"),
+    [
+        (None, False, []),
+        (None, True, ["fastest"]),
+        (("T4", 7.5), True, []),
+        (("A100", 8.0), False, ["auto", "fastest"]),
+    ],
+)
+def test_precision_is_mixed_only_where_the_device_has_bfloat16(monkeypatch, gpu, cpu_has_it, mixed):
+    monkeypatch.setattr(device, "_gpu", lambda: gpu)
+    monkeypatch.setattr(device, "_cpu_has_bfloat16", lambda: cpu_has_it)
+    asked = ["auto", "fastest", "float32"]
+    assert [each for each in asked if device.dtype_policy(each) != "float32"] == mixed

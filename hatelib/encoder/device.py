@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from hatelib.errors import HatelibError
 
@@ -32,6 +33,11 @@ def _gpu() -> tuple[str, float] | None:
     return None
 
 
+def _cpu_has_bfloat16() -> bool:
+    info = Path("/proc/cpuinfo")
+    return info.exists() and "avx512_bf16" in info.read_text()
+
+
 def device_name() -> str:
     """The GPU's name, or "CPU"."""
     gpu = _gpu()
@@ -39,11 +45,15 @@ def device_name() -> str:
 
 
 def dtype_policy(precision: str) -> str:
-    """The Keras dtype policy. "auto" is mixed precision on a GPU that has bfloat16."""
-    if precision != "auto":
+    """The Keras dtype policy.
+
+    "auto" is mixed precision on a GPU that has bfloat16, and "fastest" on such a CPU as well.
+    """
+    if precision not in ("auto", "fastest"):
         return precision
     gpu = _gpu()
-    return "mixed_bfloat16" if gpu and gpu[1] >= 8 else "float32"
+    mixed = gpu[1] >= 8 if gpu else precision == "fastest" and _cpu_has_bfloat16()
+    return "mixed_bfloat16" if mixed else "float32"
 
 
 @contextmanager

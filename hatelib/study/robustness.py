@@ -42,6 +42,8 @@ def full_size(profile: Profile) -> Profile:
     encoder = replace(profile.encoder, layers="all", trainable_layers="all", feed_forward=True)
     if profile.name == "demo":
         return replace(profile, encoder=encoder)
+    if encoder.precision == "auto":
+        encoder = replace(encoder, precision="fastest")
     changes = {"epochs": 2, "batch_size": 32, "encoder_rate": 2e-5, "class_balance": 0.0}
     return replace(profile, encoder=encoder, training=replace(profile.training, **changes))  # type: ignore[arg-type]
 

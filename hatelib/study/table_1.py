@@ -94,7 +94,8 @@ def full_bert(profile: Profile, models: Mapping[str, str]) -> list["BackgroundTo
     name = "tiny" if profile.name == "demo" else "BERT"
     if profile.name == "paper" or name not in models:
         return []
-    whole = EncoderSettings(models[name], "all", "all", profile.encoder.max_length)
+    precision = profile.encoder.precision.replace("auto", "fastest")
+    whole = EncoderSettings(models[name], "all", "all", profile.encoder.max_length, precision)
     training = TrainingSettings(epochs=2, batch_size=32, encoder_rate=_PAPER_RATE)
     return [BackgroundTokens(f"{name}, full", whole, training)]
 
