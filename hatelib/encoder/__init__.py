@@ -1,5 +1,6 @@
 """A pretrained encoder, as a frozen trunk whose token states are cached and a trainable top."""
 
+import logging
 import os
 
 # TensorFlow reads these as it loads, which happens only through this package's modules.
@@ -12,3 +13,5 @@ os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 # Without the closer analysis, XLA copies each weight that a step both reads and updates.
 os.environ.setdefault("XLA_FLAGS", "--xla_cpu_copy_insertion_use_region_analysis=true")
+# Each trunk is traced once, which TensorFlow takes for a mistake and would print into a notebook.
+logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())
