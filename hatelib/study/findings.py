@@ -61,8 +61,8 @@ def _mending(read: Reader) -> str:
     higher = pick(higher, test=higher["test"].iloc[0])
     before, after = (_percent(pick(higher, method=each)) for each in ("baseline", "paired_logits"))
     return (
-        f"**The recommendation is {advice}.** But pairing texts with rewritten copies takes the share of "
-        f"harmless sentence pairs whose AAE side scores higher from {before} to {after}."
+        f"**The recommendation is {advice}.** But pairing texts with rewritten copies takes the "
+        f"share of harmless sentence pairs whose AAE side scores higher from {before} to {after}."
     )
 
 
