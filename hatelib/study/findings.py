@@ -41,12 +41,13 @@ def _bias(read: Reader) -> str:
 def _adversaries(read: Reader) -> str:
     findings = read("11_findings")
     gains = pick(findings, finding="gap_at_equal_recall")
-    full = gains[gains["trial"].str.contains("full size")]
-    beaten, size = gains["high"].lt(0).sum(), len(gains)
-    lead = "seldom beat" if beaten <= size / 4 else "can beat"
+    beaten = gains["high"].lt(0)
+    full = beaten[gains["trial"].str.contains("full size")]
+    lead = "seldom beat" if beaten.mean() <= 1 / 4 else "can beat"
+    among = f", and in {full.sum()} of the {len(full)} at full size" if len(full) else ""
     return (
-        f"**Two adversarial methods {lead} a stricter threshold** at closing that gap: in {beaten} "
-        f"of {size} comparisons, {len(full) or 'none'} of the {size} at full size."
+        f"**Two adversarial methods {lead} a stricter threshold** at closing that gap: in "
+        f"{beaten.sum()} of {len(beaten)} comparisons{among}."
     )
 
 

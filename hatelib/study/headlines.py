@@ -29,9 +29,8 @@ def headlines(workspace: Workspace) -> pd.DataFrame:
             if (row["group"], row["metric"]) in _MEASURES
         ]
     if (culture := workspace.published("culture_results")) is not None:
-        scores = pick(
-            culture, metric="accuracy", model=list(_MODELS), protocol=["annotation", "post"]
-        )
+        scores = pick(culture, dataset="crehate", metric="accuracy", model=list(_MODELS))
+        scores = pick(scores, protocol=["annotation", "post"])
         means = scores.groupby(["model", "protocol"], sort=False)["value"].mean()
         rows += [(f"{_MODELS[m]}: accuracy by {by}", value) for (m, by), value in means.items()]
     return pd.DataFrame(rows, columns=["figure", "value"])
