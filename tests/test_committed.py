@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hatelib import debias
+from hatelib import Workspace, debias
 from hatelib.auditing.models import open_model
 from hatelib.culture import CultureMF, MixedEffects
 from hatelib.culture.background_tokens import BackgroundTokens
@@ -27,6 +27,7 @@ from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
 from hatelib.running.notebooks import find_notebooks
 from hatelib.runs.identity import identify
+from hatelib.study.headlines import headlines
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -141,3 +142,10 @@ def test_the_readmes_figures_are_the_published_ones():
     readme = (ROOT / "README.md").read_text()
     figures = pd.read_csv(ROOT / "runs" / "headlines.csv")
     assert [name for name, value in figures.to_numpy() if f"{100 * value:.1f}" not in readme] == []
+
+
+def test_the_headline_accuracies_are_crehates_alone():
+    figures = headlines(Workspace()).set_index("figure")["value"]
+    drawn = pick(pd.read_csv(ROOT / "figures" / "06_accuracy.csv"), model="id_logistic")
+    by_post = pick(drawn, protocol="post")["value"].item()
+    assert figures["Two ids: accuracy by post"] == pytest.approx(by_post, abs=1e-3)
