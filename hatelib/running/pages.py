@@ -57,6 +57,10 @@ def _chapter(path: Path, front: Path, root: Path, keys: Mapping[str, str]) -> nb
             what = "settings" if "parameters" in tags else "set-up code"
             prompts = {f"code_prompt_{do}": f"{do.title()} the {what}" for do in ("show", "hide")}
             cell.metadata["mystnb"] = prompts
+        # MyST-NB takes a picture's alt text from its cell, and not from its output.
+        pictures = [each.get("metadata", {}).get("image/png") for each in cell.get("outputs", [])]
+        if alt := " ".join(each.get("alt", "") for each in pictures if each):
+            cell.metadata.setdefault("mystnb", {})["image"] = {"alt": alt}
     solutions = sorted((root / "solutions").glob(f"{path.name[:2]}_*.py"))
     notebook.cells += [nbformat.v4.new_markdown_cell(_solution(each)) for each in solutions]
     return notebook
