@@ -102,8 +102,9 @@ def test_a_failed_notebook_is_not_overwritten(root, capsys):
 
 @pytest.mark.slow
 def test_progress_from_outside_the_notebook_is_labelled_too(root, capsys):
-    written = "\r  BERT:  40%|██  |\r    \rTask was destroyed but it is pending!\nDone.\n"
-    write(root, FIRST, f"import os\nos.write(2, {written.encode()!r})")
+    written = "\r  BERT:  40%|██  |\r    \rDone.\n"
+    dying = "atexit.register(os.write, 2, b'Task was destroyed but it is pending!')"
+    write(root, FIRST, f"import atexit, os\nos.write(2, {written.encode()!r})\n{dying}")
     assert main(["run", "01"]) == 0
     assert capsys.readouterr().err.split("\n")[1:-2] == [
         "  [01] BERT:  40%|██  |",

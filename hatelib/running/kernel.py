@@ -20,8 +20,8 @@ from hatelib.notebook.lineage import MAKING
 from hatelib.running.plan import Job
 
 _SECONDS_BETWEEN_BARS = 15
-# What asyncio sometimes says as a kernel shuts down, after its notebook has ended well.
-_NOISE = ("Task was destroyed but it is pending", "task: <Task pending")
+# Marks the end of a notebook. A kernel that is shutting down sometimes prints harmless errors.
+_END = b"\0"
 
 
 def _escaped(path: Path) -> str:
@@ -52,8 +52,6 @@ class Relay:
 
     def write(self, text: str) -> None:
         for line in filter(str.strip, text.replace("\x1b[A", "").splitlines()):
-            if line.startswith(_NOISE):
-                continue
             if "%|" in line:
                 if time.monotonic() - self._last_bar < _SECONDS_BETWEEN_BARS:
                     continue
@@ -70,8 +68,11 @@ class Relay:
 
         def follow() -> None:
             with open(reading, "rb", buffering=0) as file:
+                ended = b""
                 while chunk := file.read(2**16):
-                    self.write(chunk.decode(errors="replace"))
+                    if not ended:
+                        said, ended, _ = chunk.partition(_END)
+                        self.write(said.decode(errors="replace"))
 
         follower = threading.Thread(target=follow, daemon=True)
         follower.start()
@@ -112,6 +113,10 @@ class Kernel:
                 await super().start_kernel(**options, cwd=folder, env=environment, stderr=stderr)
                 pid = getattr(self.provisioner, "pid", None)
                 threading.Thread(target=watch, args=(pid,), daemon=True).start()
+
+            async def shutdown_kernel(self, *given: Any, **options: Any) -> None:  # type: ignore[override]
+                os.write(stderr, _END)
+                await super().shutdown_kernel(*given, **options)
 
         return Manager
 
