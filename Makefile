@@ -31,7 +31,7 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long runs long-runs demo setup test test-fast lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long runs long-runs demo setup test test-all test-fast lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
@@ -57,10 +57,13 @@ $(NOTEBOOKS) $(NUMBERS): setup
 	@$(RUN) $@
 
 test: setup  ## run the tests, the demo among them
+	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m "not thorough"
+
+test-all: setup  ## run those too of the JAX backend, the cluster and the rarer methods and files
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 test-fast: setup  ## run the tests that take least time
-	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile -m "not slow"
+	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile -m "not slow and not thorough"
 
 lint: setup  ## run ruff and mypy, and check the order of the layers
 	"$(PY)" -m ruff check .

@@ -21,7 +21,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Every process of the tests shares what XLA compiles, which is most of their time."""
+    """Every process of the tests shares the cores, and what XLA compiles."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if "TF_XLA_FLAGS" not in os.environ:
         folder = tempfile.TemporaryDirectory()
         config.add_cleanup(folder.cleanup)

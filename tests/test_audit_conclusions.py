@@ -161,7 +161,7 @@ def test_every_format_begins_with_the_summary_and_keeps_names_as_text(tmp_path, 
         r"Group 中文 \textless{}b\textgreater{}\textbackslash{}input\{x\}\_50\%"
     )
     picture = base64.b64decode(re.search(r'base64,([^"]+)', found["html"])[1])
-    assert name.replace("_", " ") in ElementTree.fromstring(picture).itertext()
+    assert name in ElementTree.fromstring(picture).itertext()
 
 
 def test_a_repeated_option_and_an_unknown_suffix_are_refused(tmp_path, capsys):

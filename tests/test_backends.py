@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.skipif(os.environ.get("KERAS_BACKEND") == "jax", reason="already under JAX")
 def test_the_training_tests_pass_under_jax():
     tests = Path(__file__).with_name("test_training.py")

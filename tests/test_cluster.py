@@ -17,7 +17,7 @@ from hatelib.profiles import get_profile
 from hatelib.runs import cluster
 from hatelib.runs.store import RunStore
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,11 @@ from hatelib.runs.store import RunStore
 
 PUBLIC = [getattr(debias, name) for name in debias.__all__]
 METHODS = [each() for each in PUBLIC if issubclass(each, Method) and each is not Method]
+RARE = ("class_balance", "conditional_adversary", "group_dro", "leace", "reweighing")
+CASES = [
+    pytest.param(each, id=each.name, marks=[pytest.mark.thorough] * (each.name in RARE))
+    for each in METHODS
+]
 pytestmark = pytest.mark.slow
 
 
@@ -28,7 +33,7 @@ def pair(make_experiment, tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+@pytest.mark.parametrize("method", CASES)
 def test_a_method_learns_repeatably_and_reads_nothing_of_the_test_rows(pair, method, capsys):
     run, altered = (each.run(method) for each in pair)
     assert run.test.index.equals(pair[0].rows("test", 0).index)

@@ -259,7 +259,7 @@ def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, 
     assert (interaction > 0.2) == (effect > 0)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
     data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL, ENCODER]
     alone, shared = (CultureExperiment(data, PROFILE, RunStore(tmp_path / each)) for each in "ab")

@@ -154,6 +154,7 @@ def test_the_book_is_linked_and_self_contained(demo_run, project):
     assert 'id="term-Probe"' in pages[site / "docs" / "glossary.html"]
 
 
+@pytest.mark.thorough
 def test_six_annotators_with_no_attributes_get_what_can_be_run(project):
     rows = demo.annotations(posts=40, annotators=6)[["text", "annotator", "label"]]
     rows.to_csv(project / "six.csv", index=False)
@@ -173,6 +174,7 @@ def test_init_overwrites_nothing(project):
     assert (project / "docs" / "settings.md").exists()
 
 
+@pytest.mark.thorough
 def test_a_made_up_founta_file_runs_through_the_notebooks(project):
     rows = demo.tweets(700)
     labels = rows["label"].map({"calm": "normal", "grumpy": "abusive", "furious": "hateful"})

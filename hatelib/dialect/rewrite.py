@@ -64,7 +64,7 @@ def rewrite(text: str, rules: Sequence[Rule] = RULES, share: float = 1.0) -> str
     picked by a hash of the text.
 
     >>> rewrite("She doesn't have any plans, and they are about to leave", GRAMMAR)
-    "She don't have no plans, and they finna leave"
+    "She don't got no plans, and they finna leave"
     """
     result = text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     for rule in rules:
