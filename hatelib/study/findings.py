@@ -95,10 +95,13 @@ def _culture(read: Reader) -> str:
 
 
 def _background(read: Reader) -> str:
-    worth = read("08_background_worth")["value"].iloc[0]
     most = read("08_newcomer_loss")["known"].max()
-    amount = f"about {worth:.0f}" if worth <= most else f"over {most}"
-    return f"**A stranger's whole background is worth {amount} of their own judgements.**"
+    first, *others = (
+        f"about {worth:.0f}" if worth <= most else f"over {most}"
+        for worth in read("08_background_worth")["value"]
+    )
+    second = f" On a second dataset it is worth {others[0]}." if others else ""
+    return f"**A stranger's whole background is worth {first} of their own judgements.**{second}"
 
 
 def in_sentences(dialect: Workspace, culture: Workspace) -> str:
