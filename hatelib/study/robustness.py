@@ -157,6 +157,12 @@ class Trial:
         return pd.concat(tables)[columns].assign(trial=self.name)
 
 
+def against_more_training(trial: Trial, xias: Sequence[XiaLast]) -> Trial:
+    """Xia's last round again, where the "baseline" has had the same rounds with no adversary."""
+    plain = [XiaLast(replace(each.base, alpha=1.0)) for each in xias]  # type: ignore[type-var]
+    return Trial.of(trial.experiment, {"baseline": plain, "xia_last": xias}, CASES, trial.encoder)
+
+
 def _gap(table: pd.DataFrame) -> pd.DataFrame:
     return pick(table, metric="toxic_fpr", group="gap")
 
