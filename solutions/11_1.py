@@ -1,8 +1,6 @@
 """They usually do. A fold differs from the others in its test texts as well as in its training,
 while the seeds share their test texts."""
 
-from hatelib.notebook.prose import wide
-
 rows = pick(
     trials[0].table(), sampling="matched", method="baseline", metric="toxic_fpr", group="gap"
 )

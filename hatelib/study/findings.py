@@ -1,6 +1,7 @@
 """The study's findings in plain sentences, from whichever notebooks have published their tables."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import pandas as pd
 
@@ -39,16 +40,24 @@ def _bias(read: Reader) -> str:
 
 
 def _adversaries(read: Reader) -> str:
-    findings = read("11_findings")
-    gains = pick(findings, finding="gap_at_equal_recall")
-    beaten = gains["high"].lt(0)
-    full = beaten[gains["trial"].str.contains("full size")]
-    lead = "seldom beat" if beaten.mean() <= 1 / 4 else "can beat"
-    among = f", and in {full.sum()} of the {len(full)} at full size" if len(full) else ""
-    return (
-        f"**Two adversarial methods {lead} a stricter threshold** at closing that gap: in "
-        f"{beaten.sum()} of {len(beaten)} comparisons{among}."
+    gains = pick(read("11_findings"), finding="gap_at_equal_recall")
+    corpus, beaten = gains["trial"].str.partition(",")[0], gains["high"].lt(0)
+    at_home = corpus.eq(corpus.iloc[0])
+    here, there = beaten[at_home], beaten[~at_home]
+    lead = "seldom beat" if here.mean() <= 1 / 4 else "can beat"
+    said = (
+        f"**Two adversarial methods {lead} a stricter threshold on our main corpus**: they close "
+        f"that gap further in {here.sum()} of {len(here)} comparisons."
     )
+    if there.empty:
+        return said
+    said += f" On a second they do in {there.sum()} of {len(there)}"
+    with suppress(LookupError):
+        xia = pick(read("11_more_training"), finding="gap_at_equal_recall", sampling="matched")
+        gain = -xia.set_index("against")["value"]
+        if gain["the baseline"] > max(0, 2 * gain["the control"]):
+            said += ", but the largest gain is mostly from extra training"
+    return f"{said}."
 
 
 def _mending(read: Reader) -> str:
