@@ -157,10 +157,13 @@ class Trial:
         return pd.concat(tables)[columns].assign(trial=self.name)
 
 
-def against_more_training(trial: Trial, xias: Sequence[XiaLast]) -> Trial:
+def against_more_training(trial: Trial, xias: Sequence[Xia]) -> Trial:
     """Xia's last round again, where the "baseline" has had the same rounds with no adversary."""
-    plain = [XiaLast(replace(each.base, alpha=1.0)) for each in xias]  # type: ignore[type-var]
-    return Trial.of(trial.experiment, {"baseline": plain, "xia_last": xias}, CASES, trial.encoder)
+    methods = {
+        "baseline": [XiaLast(replace(each, alpha=1.0)) for each in xias],
+        "xia_last": [XiaLast(each) for each in xias],
+    }
+    return Trial.of(trial.experiment, methods, CASES, trial.encoder)
 
 
 def _gap(table: pd.DataFrame) -> pd.DataFrame:
