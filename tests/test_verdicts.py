@@ -1,6 +1,7 @@
 """The rules of judgement, on predictions in which an effect is planted or is not."""
 
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,12 +12,13 @@ from scipy import stats
 from hatelib.data import demo
 from hatelib.data.corpora import Corpus, load_corpus
 from hatelib.data.votes import toxic_votes, votes_by_instruction
+from hatelib.debias.papers import Xia
 from hatelib.debias.results import Results
 from hatelib.dialect.corpus import prepare
 from hatelib.metrics.tidy import pick
 from hatelib.study.dialect_claims import judge_claims, judge_trials
 from hatelib.study.instructions import vote_shares
-from hatelib.study.robustness import Trial
+from hatelib.study.robustness import Trial, against_more_training
 from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, corrected
 
 REDUCES = "On case 2, Beutel reduces the disparity"
@@ -119,6 +121,27 @@ def test_seeds_must_agree_and_the_full_size_evidence_comes_first():
 def test_a_method_with_a_fold_missing_is_not_pooled():
     assert set(trial(0, 1, "full", folds=2).table()["fold"]) == {"0", "1"}
     assert "all" in set(trial(0, 1, "full").table()["fold"])
+
+
+def test_a_trial_with_folds_missing_says_so_in_its_name():
+    whole = trial(0, 1, "full")
+    rows = whole.predictions.query("fold == 0 or (fold == 1 and method != 'xia_last')")
+    assert whole.name.endswith(", full size")
+    assert replace(whole, predictions=rows).name.endswith(", full size, 1 or 2 of 3 folds")
+    assert trial(0, 1, "full", folds=1).findings()["trial"].str.endswith(", 1 of 3 folds").all()
+
+
+@pytest.mark.thorough
+def test_the_control_for_more_training_owes_nothing_to_the_adversary(experiment):
+    first = Trial(experiment, "standard", pd.DataFrame(), 0)
+    one, other = (
+        against_more_training(
+            first, [Xia(rounds=1, round_rows=256, target=target)]
+        ).predictions.set_index("method")["toxic_score"]
+        for target in (0.0, 1.0)
+    )
+    assert one["baseline"].to_numpy() == pytest.approx(other["baseline"].to_numpy(), abs=1e-5)
+    assert np.abs(one["xia_last"].to_numpy() - other["xia_last"].to_numpy()).max() > 0.01
 
 
 def test_the_correction_is_bonferronis():

@@ -95,9 +95,20 @@ class Trial:
 
     @property
     def name(self) -> str:
-        """What sets it apart."""
+        """What sets it apart, with its number of folds if a method has only some."""
         size = "full size" if self.encoder == "full" else f"seed {self.experiment.profile.seed}"
-        return f"{words(self.experiment.corpus.name, 'corpus')}, {size}"
+        name = f"{words(self.experiment.corpus.name, 'corpus')}, {size}"
+        counts, total = self._folds().values(), len(self.experiment.folds)
+        if min(counts, default=total) == total:
+            return name
+        return f"{name}, {' or '.join(map(str, sorted(set(counts))))} of {total} folds"
+
+    def _folds(self) -> dict[str, int]:
+        """For each method that has a run, the folds it has finished on every training set."""
+        if self.predictions.empty:
+            return {}
+        done = self.predictions.groupby(["method", "sampling"])["fold"].nunique()
+        return dict(done.groupby("method").min().drop("untrained", errors="ignore"))
 
     def repeats(self, other: "Trial") -> bool:
         """Whether it differs from another trial by its seed at most."""
@@ -106,11 +117,7 @@ class Trial:
 
     def progress(self) -> dict[str, str]:
         """For each of the paper's methods, how many folds it has finished on every training set."""
-        done = self.predictions.drop_duplicates(["method", "sampling", "fold"])
-        folds = (
-            done.groupby(["method", "sampling"]).size().groupby("method").min() if len(done) else {}
-        )
-        total = len(self.experiment.folds)
+        folds, total = self._folds(), len(self.experiment.folds)
         names = ("baseline", "xia", "xia_last", "beutel")
         return {"trial": self.name} | {
             words(n, "method"): f"{folds.get(n, 0)} of {total}" for n in names
