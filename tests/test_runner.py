@@ -18,7 +18,7 @@ from hatelib import HatelibError, Workspace
 from hatelib.cli import main
 from hatelib.running.notebooks import find_notebooks
 from hatelib.running.plan import make_plan
-from hatelib.running.schedule import Forecast, ready
+from hatelib.running.schedule import Forecast, next_to_start, ready
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -132,6 +132,19 @@ def test_no_notebook_starts_before_those_that_it_needs(root):
         assert ready(waiting, starting) == []
         finished += [job.notebook.number for job in starting]
     assert (len(finished), finished[-1]) == (len(NOTEBOOKS), "00")
+
+
+@pytest.mark.parametrize(("gigabytes", "most"), [(1, 1), (7, 2), (64, 2)])
+def test_notebooks_run_together_only_if_they_fit_in_memory(root, gigabytes, most):
+    waiting, running, together = make_plan(root, [], {}, {}), [], []
+    while waiting:
+        while len(running) < 2 and (job := next_to_start(waiting, running, gigabytes)):
+            waiting.remove(job)
+            running.append(job)
+        together.append([job.notebook.gigabytes for job in running])
+        running.pop(0)
+    assert max(map(len, together)) == most
+    assert all(sum(each) <= gigabytes for each in together if len(each) == 2)
 
 
 @pytest.mark.parametrize(
@@ -358,3 +371,5 @@ def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
     clock[0] = 19 * 60
     forecast.finish(first)
     assert forecast.report(rest, []) == "Progress: 1 of 3 notebooks done, about 36 min left."
+    reading = Forecast(jobs, workers=1, training=False)
+    assert reading.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 2 min left."

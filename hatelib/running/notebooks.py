@@ -28,6 +28,7 @@ class Notebook:
     minutes: float = 0.25
     paper_texts: float = 0
     long_minutes: float = 0
+    gigabytes: float = 2.5
 
     @property
     def number(self) -> str:

@@ -1,6 +1,7 @@
 """Running notebooks through papermill, each only if something that it depends on has changed."""
 
 import json
+import math
 import os
 import shlex
 import signal
@@ -29,7 +30,7 @@ from hatelib.running.notebooks import read
 from hatelib.running.plan import Job, make_plan
 from hatelib.running.preflight import check_models
 from hatelib.running.publishing import finish_publishing, report_distance, write_index
-from hatelib.running.schedule import Forecast, paper_estimate, ready
+from hatelib.running.schedule import Forecast, next_to_start, paper_estimate
 from hatelib.running.stamps import Stamp, cells
 from hatelib.runs import cluster, provenance
 from hatelib.runs.published import LONG, MODE
@@ -109,14 +110,17 @@ class _Session:
         notice(f"Wrote {shown} in {seconds} s, with {kernel.peak_mb} MB.")
         return True
 
-    def run_all(self, jobs: Sequence[Job], workers: int) -> None:
-        """Run at most `workers` at once. The first to fail stops the others."""
-        waiting, forecast, reported = list(jobs), Forecast(jobs, workers), time.monotonic()
+    def run_all(self, jobs: Sequence[Job], workers: int, gigabytes: float) -> None:
+        """Run at most `workers` at once, within some memory. The first to fail stops the others."""
+        forecast = Forecast(jobs, workers, training=self.variables[MODE] != "prefer")
+        waiting, reported = list(jobs), time.monotonic()
         running: dict[Future[bool], Job] = {}
         with _interrupt_on_termination(), ThreadPoolExecutor(workers) as pool:
             try:
                 while waiting or running:
-                    for job in ready(waiting, list(running.values()))[: workers - len(running)]:
+                    while len(running) < workers and (
+                        job := next_to_start(waiting, list(running.values()), gigabytes)
+                    ):
                         waiting.remove(job)
                         forecast.start(job)
                         running[pool.submit(self.run, job)] = job
@@ -187,11 +191,14 @@ def run(
     # Notebooks share the cores, and NumPy rounds differently with each number of threads.
     variables["OPENBLAS_NUM_THREADS"] = os.environ.get("OPENBLAS_NUM_THREADS") or "1"
     session = _Session(variables, force or for_tables or published == "refresh", for_tables)
+    # A notebook's `gigabytes` are those of training on real data. A given JOBS is obeyed.
+    heavy = published != "prefer" and workspace.profile.name != "demo" and not workers
+    gigabytes = psutil.virtual_memory().available / 1e9 if heavy else math.inf
     with tempfile.TemporaryDirectory() as compiled:
         # The notebooks compile the same steps. A cache that outlived them could suit another CPU.
         variables["TF_XLA_FLAGS"] = os.environ.get("TF_XLA_FLAGS") or f'{XLA_CACHE}"{compiled}"'
         try:
-            session.run_all(jobs, workers or (1 if long else _default_workers(jobs[0])))
+            session.run_all(jobs, workers or (1 if long else _default_workers(jobs[0])), gigabytes)
         finally:
             if published == "extend":  # Each run was published as it ended.
                 write_index(workspace)

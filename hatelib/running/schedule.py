@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hatelib.running.plan import Job
 
 _CPU_RATE, _GPU_RATE = 12, 500  # Texts a second in full fine-tuning.
+_MINUTES_WITHOUT_TRAINING = 0.7
 
 
 def _waits_for(job: Job, other: Job) -> bool:
@@ -27,13 +28,28 @@ def ready(waiting: Sequence[Job], running: Sequence[Job]) -> list[Job]:
     return sorted(free, key=lambda job: -_chain(job, waiting))
 
 
-class Forecast:
-    """The time left: each notebook's usual minutes, scaled by how those so far have gone."""
+def next_to_start(waiting: Sequence[Job], running: Sequence[Job], gigabytes: float) -> Job | None:
+    """The first job that is `ready` and fits in memory beside the running ones. Any fits alone."""
+    room = gigabytes - sum(job.notebook.gigabytes for job in running)
+    fitting = (
+        job for job in ready(waiting, running) if job.notebook.gigabytes <= room or not running
+    )
+    return next(fitting, None)
 
-    def __init__(self, jobs: Sequence[Job], workers: int) -> None:
-        self._total, self._workers = len(jobs), workers
+
+class Forecast:
+    """The time left: each notebook's usual minutes, scaled by how those so far have gone.
+
+    The usual minutes are mostly training, so without `training` all notebooks count alike.
+    """
+
+    def __init__(self, jobs: Sequence[Job], workers: int, training: bool = True) -> None:
+        self._total, self._workers, self._training = len(jobs), workers, training
         self._began: dict[str, float] = {}
         self._usual = self._taken = 1.0
+
+    def _expected(self, job: Job) -> float:
+        return job.notebook.minutes if self._training else _MINUTES_WITHOUT_TRAINING
 
     def _minutes(self, job: Job) -> float:
         return (time.monotonic() - self._began[job.notebook.number]) / 60
@@ -44,14 +60,14 @@ class Forecast:
 
     def finish(self, job: Job) -> None:
         """Note that a job, which was not up to date, has ended."""
-        self._usual += job.notebook.minutes
+        self._usual += self._expected(job)
         self._taken += self._minutes(job)
 
     def report(self, waiting: Sequence[Job], running: Sequence[Job]) -> str:
         """A line on the whole run."""
         pace = self._taken / self._usual
-        left = sum(pace * job.notebook.minutes for job in waiting) + sum(
-            max(pace * job.notebook.minutes - self._minutes(job), self._minutes(job) / 10)
+        left = sum(pace * self._expected(job) for job in waiting) + sum(
+            max(pace * self._expected(job) - self._minutes(job), self._minutes(job) / 10)
             for job in running
         )
         done = self._total - len(waiting) - len(running)
