@@ -127,7 +127,7 @@ def test_a_trial_with_folds_missing_says_so_in_its_name():
     whole = trial(0, 1, "full")
     rows = whole.predictions.query("fold == 0 or (fold == 1 and method != 'xia_last')")
     assert whole.name.endswith(", full size")
-    assert replace(whole, predictions=rows).name.endswith(", full size, 1 or 2 of 3 folds")
+    assert replace(whole, predictions=rows).name.endswith(", full size, 1 to 2 of 3 folds")
     assert trial(0, 1, "full", folds=1).findings()["trial"].str.endswith(", 1 of 3 folds").all()
 
 

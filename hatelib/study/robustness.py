@@ -101,7 +101,8 @@ class Trial:
         counts, total = self._folds().values(), len(self.experiment.folds)
         if min(counts, default=total) == total:
             return name
-        return f"{name}, {' or '.join(map(str, sorted(set(counts))))} of {total} folds"
+        some = " to ".join(map(str, sorted({min(counts), max(counts)})))
+        return f"{name}, {some} of {total} folds"
 
     def _folds(self) -> dict[str, int]:
         """For each method that has a run, the folds it has finished on every training set."""
