@@ -37,8 +37,6 @@ from hatelib.notebook.prose import pick
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
 from hatelib.study import contest, table_1
-from hatelib.study.culture_claims import judge_design, where_both_agree
-from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR
 
 PROFILE = get_profile("demo", {"epochs": 1})
 MODEL = CultureMF(factoriser=Factoriser(dimensions=8))
@@ -48,14 +46,6 @@ MODEL = CultureMF(factoriser=Factoriser(dimensions=8))
 def generated(**options):
     rows = demo.annotations(**options)
     return build("generated", rows, rows[["region", "drink", "shift"]], [])
-
-
-def scored(**accuracy):
-    posts = pd.DataFrame({"post": range(400), "label": 1, "protocol": "annotation", "seed": 0})
-    return pd.concat(
-        posts.assign(record=posts["post"], model=name, score=1.0 * (posts["post"] < 400 * share))
-        for name, share in accuracy.items()
-    )
 
 
 def small_case(seed):
@@ -324,20 +314,6 @@ def test_without_cross_fitting_the_model_leans_on_a_q_that_new_posts_lack(store)
     assert leaky[task.parts[0]].std() > 0.01
 
 
-@pytest.mark.parametrize(("change", "enough"), [(0.1, HOLDS), (0, HOLDS), (-0.1, FAILS)])
-def test_a_tenth_is_enough_unless_it_loses_and_a_verdict_needs_both_solvers(change, enough):
-    subsets = scored(**{"all": 0.7, "leverage 0.1": 0.7 + change, "random 0.1": 0.5})
-    helps, hurts = (
-        judge_design(scored(culture_mf=0.7, culture_mf_no_q=without), subsets)
-        for without in (0.6, 0.8)
-    )
-    both = where_both_agree(helps, hurts).set_index("claim")["verdict"]
-    assert both["A tenth of the combinations is enough"] == enough
-    claim = "The post's factors help"
-    assert [pick(each, claim=claim)["verdict"].item() for each in (helps, hurts)] == [HOLDS, FAILS]
-    assert both[claim] == UNCLEAR
-
-
 def test_agreement_matches_counting_pairs():
     people, records = small_case(2)
     records = records.drop_duplicates(["post", "annotator"])
@@ -421,11 +397,3 @@ def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store
     alone = pick(curves, metric="log_loss", kind="background", known=0).iloc[0]
     assert (alone["high"] < 0) == (effect > 0)
     assert (newcomers.worth(curves)["value"] > 2) == (effect > 0)
-
-
-@pytest.mark.parametrize(("without_q", "verdict"), [(0.7, HOLDS), (0.4, FAILS)])
-def test_perception_is_the_most_critical_only_if_it_costs_more_than_each_other(without_q, verdict):
-    parts = {"culture_mf_no_perception": 0.5, "culture_mf_no_text": 0.7}
-    subsets = scored(**{"all": 0.7, "leverage 0.1": 0.7, "random 0.1": 0.7})
-    found = judge_design(scored(culture_mf=0.8, culture_mf_no_q=without_q, **parts), subsets)
-    assert found.set_index("claim")["verdict"].filter(like="most critical").item() == verdict

@@ -1,11 +1,13 @@
 """The culture paper's claims, each as a measurement and a rule for judging it."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from hatelib.culture.results import accuracies
 from hatelib.metrics.tidy import percent, pick, points
 from hatelib.notebook.names import words
-from hatelib.study.verdicts import UNCLEAR, UNTESTED, above_zero, corrected, near_zero
+from hatelib.study.verdicts import HOLDS, UNCLEAR, UNTESTED, above_zero, corrected, near_zero
 
 # The paper's own margins are between half a point and a point.
 NEGLIGIBLE, ITS_LEAD = 0.005, 0.01
@@ -47,12 +49,29 @@ def _lead(predictions: pd.DataFrame, claim: str, other: str) -> Row:
     return claim, measure, points(lead), above_zero(lead, negligible=NEGLIGIBLE)
 
 
+def _over_rival(predictions: pd.DataFrame, claim: str, rival: str, reported: float) -> Row:
+    """A rival that we train less well than the paper did is credited with the shortfall."""
+    _, measure, result, verdict = _lead(predictions, claim, rival)
+    if verdict != HOLDS:
+        return claim, measure, result, verdict
+    ours = accuracies(pick(predictions, protocol="annotation", model=rival))["value"].item()
+    if (shortfall := reported - ours) < _paired(predictions, "culture_mf", rival)["low"]:
+        return claim, measure, result, verdict
+    result += f", but that rival is {100 * shortfall:.1f} points short of the paper's"
+    return claim, measure, result, UNCLEAR
+
+
 def judge_claims(
-    predictions: pd.DataFrame, encoders: list[str], zero_shot: list[str], claimed: float
+    predictions: pd.DataFrame,
+    encoders: list[str],
+    zero_shot: list[str],
+    claimed: float,
+    reported: Mapping[str, float] | None = None,
 ) -> pd.DataFrame:
     """A row for each claim about the whole model. `claimed` is the headline accuracy.
 
-    List only rivals of the paper's size: a claim with none is not tested.
+    List only rivals of the paper's size: a claim with none is not tested. `reported` has the
+    accuracies that the paper gives them.
     """
     own = accuracies(pick(predictions, model="culture_mf")).set_index("protocol")[
         ["value", "low", "high"]
@@ -69,13 +88,14 @@ def judge_claims(
             ("annotation", "the split that Table 3 implies"),
         )
     ]
+    rivals = {
+        "It beats a fine-tuned encoder with background tokens": encoders or ["a full-size encoder"],
+        "It beats zero-shot prompting": zero_shot or ["a 7B model"],
+    }
     rows += [
-        _lead(predictions, "It beats a fine-tuned encoder with background tokens", name)
-        for name in encoders or ["a full-size encoder"]
-    ]
-    rows += [
-        _lead(predictions, "It beats zero-shot prompting", name)
-        for name in zero_shot or ["a 7B model"]
+        _over_rival(predictions, claim, name, (reported or {}).get(name, 0))
+        for claim, names in rivals.items()
+        for name in names
     ]
     rows.append(
         _lead(predictions, "(Implied) Culture and text add to knowing the two ids", "id_logistic")

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hatelib.metrics.tidy import pick
 from hatelib.profiles import EncoderSettings, Profile, TrainingSettings, require
+from hatelib.study.reported import reported
 from hatelib.tables.values import listed
 
 if TYPE_CHECKING:  # It loads TensorFlow, which checking the models' names does not need.
@@ -98,6 +100,13 @@ def full_bert(profile: Profile, models: Mapping[str, str]) -> list["BackgroundTo
     whole = EncoderSettings(models[name], "all", "all", profile.encoder.max_length, precision)
     training = TrainingSettings(epochs=2, batch_size=32, encoder_rate=_PAPER_RATE)
     return [BackgroundTokens(f"{name}, full", whole, training)]
+
+
+def reported_accuracies() -> dict[str, float]:
+    """The accuracy in the paper's Table 1 of each model, under its name there and under ours."""
+    rows = pick(reported("culture"), table=1, metric="accuracy")
+    theirs = dict(zip(rows["model"], rows["value"], strict=True))
+    return theirs | {name: theirs[row] for name, row in _ROWS.items()}
 
 
 def beside_paper(ours: pd.DataFrame, paper: pd.DataFrame, cut_down: Sequence[str]) -> pd.DataFrame:

@@ -105,6 +105,7 @@ def intervals(
         axes.set_title(wrapped(columns[across], 26) if column and down == 0 else "")
         axes.set_ylabel(wrapped(rows[down], 14) if row and across == 0 else "", fontweight="bold")
         axes.set_xlabel(xlabel if down == len(rows) - 1 else "")
+    figure.align_ylabels()
     _legend(figure)
     return figure
 
