@@ -22,6 +22,10 @@ ifneq ($(wildcard ../shared/data),)
   HATELIB_DATA_MIRROR ?= $(abspath ../shared/data)
 endif
 
+# Each step of full fine-tuning maps a gigabyte afresh, which huge pages make cheap. glibc reads this
+# only as a process starts.
+export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
+
 # These reach the shell as variables, so that quotes and spaces in them survive.
 export HATELIB_DATA_MIRROR PROFILE CORPUS CORPUS_FILE CULTURE_DATA CULTURE_FILE PARAMS VARIANT SCHEDULER
 CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE" \

@@ -12,6 +12,11 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 # Without the closer analysis, XLA copies each weight that a step both reads and updates.
-os.environ.setdefault("XLA_FLAGS", "--xla_cpu_copy_insertion_use_region_analysis=true")
+_flags = "--xla_cpu_copy_insertion_use_region_analysis=true"
+# The same arithmetic, in an order that holds less at once. XLA aborts on a flag that it does not
+# know, and only TensorFlow's version is bounded.
+if os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow":
+    _flags += " --xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
+os.environ.setdefault("XLA_FLAGS", _flags)
 # Each trunk is traced once, which TensorFlow takes for a mistake and would print into a notebook.
 logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())
