@@ -110,9 +110,20 @@ def released_side() -> dict[str, Side]:
     return {f"commit {RELEASE}": side}
 
 
+def fast_mkl() -> dict[str, str]:
+    """Build fast_mkl.c, and give the variable that preloads it."""
+    library = WORK / "fast_mkl.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, HERE / "fast_mkl.c"], check=True)
+    return {"LD_PRELOAD": str(library)}
+
+
 def contest(task: str) -> pd.DataFrame:
     """A row for each side and round. Round 0, where there is one, compiles and warms up."""
-    sides = {name: Side(PEER_PYTHON, "peers.py", task, *how) for name, how in PEERS[task].items()}
+    tuned = fast_mkl() if any("PyTorch" in name for name in PEERS[task]) else {}
+    sides = {
+        name: Side(PEER_PYTHON, "peers.py", task, *how, **tuned)
+        for name, how in PEERS[task].items()
+    }
     sides |= released_side() if task == "train_top" else {}
     sides["hatelib"], rows, size = Side(sys.executable, "ours.py", task), [], gigaflop(task)
     for number in range(1 if np.isnan(size) else 0, ROUNDS + 1):
