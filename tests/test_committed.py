@@ -25,9 +25,9 @@ from hatelib.encoder.classifier import Classifier
 from hatelib.encoder.embedding import embed
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
-from hatelib.running.notebooks import find_notebooks
 from hatelib.runs.identity import identify
 from hatelib.study.headlines import headlines
+from hatelib.workflow.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}

@@ -15,7 +15,7 @@ import pytest
 
 from hatelib.data import demo
 from hatelib.notebook.prose import pick
-from hatelib.running.notebooks import find_notebooks
+from hatelib.workflow.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [each.path.stem for each in find_notebooks(ROOT).values()]

@@ -11,8 +11,8 @@ from huggingface_hub import errors
 from hatelib import HatelibError
 from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import open_checkpoint
-from hatelib.running.plan import make_plan
-from hatelib.running.preflight import check_models
+from hatelib.workflow.plan import make_plan
+from hatelib.workflow.preflight import check_models
 
 ROOT = Path(__file__).parents[1]
 SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]

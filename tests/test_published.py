@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from hatelib.errors import NotTrained
-from hatelib.runs import published
-from hatelib.runs.published import Published, catalogue, pack, unpack
+from hatelib.runs import archive as published
+from hatelib.runs.archive import Published, catalogue, pack, unpack
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
 from hatelib.study.headlines import compare

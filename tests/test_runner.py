@@ -16,9 +16,9 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
-from hatelib.running.notebooks import find_notebooks
-from hatelib.running.plan import make_plan
-from hatelib.running.schedule import Forecast, next_to_start, ready
+from hatelib.workflow.notebooks import find_notebooks
+from hatelib.workflow.plan import make_plan
+from hatelib.workflow.schedule import Forecast, next_to_start, ready
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -365,7 +365,7 @@ def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
         write(root, name, minutes=9)
     first, *rest = jobs = make_plan(root, ["03"], {}, {})
     forecast, clock = Forecast(jobs, workers=1), [0]
-    monkeypatch.setattr("hatelib.running.schedule.time.monotonic", lambda: clock[0])
+    monkeypatch.setattr("hatelib.workflow.schedule.time.monotonic", lambda: clock[0])
     assert forecast.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 27 min left."
     forecast.start(first)
     clock[0] = 19 * 60

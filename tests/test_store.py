@@ -12,7 +12,7 @@ import pytest
 
 from hatelib import HatelibError
 from hatelib.files import atomic, to_csv
-from hatelib.runs.archive import read_arrays, write_arrays
+from hatelib.runs.array_files import read_arrays, write_arrays
 from hatelib.runs.identity import fingerprint
 from hatelib.runs.work import Work
 

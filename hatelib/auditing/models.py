@@ -15,7 +15,7 @@ from hatelib.encoder import hub
 from hatelib.errors import HatelibError
 from hatelib.files import sha256
 from hatelib.progress import progress
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
 from hatelib.tables.values import Names, listed, tidy

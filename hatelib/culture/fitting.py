@@ -10,7 +10,7 @@ from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
 from hatelib.encoder.embedding import embed
 from hatelib.runs import package
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.work import Work
 
 

@@ -23,7 +23,7 @@ from hatelib.encoder.layers import Tensor
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
 from hatelib.progress import progress
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
 

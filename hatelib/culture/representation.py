@@ -9,7 +9,7 @@ from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.matrix import Sparse, propagate, tf_idf
 from hatelib.culture.splits import shuffled_units
 from hatelib.culture.task import Task
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.work import Work
 
 INNER_FOLDS = 5

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
 

@@ -25,7 +25,7 @@ from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile, require
 from hatelib.progress import progress
 from hatelib.runs import cluster
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 
 

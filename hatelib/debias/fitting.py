@@ -22,7 +22,7 @@ from hatelib.encoder.states import StatesInMemory, TokenStates
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import notice
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.identity import fingerprint
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work

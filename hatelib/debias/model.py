@@ -19,7 +19,7 @@ from hatelib.encoder.steps import Compiled
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import progress
-from hatelib.runs.archive import Arrays, Damaged, read_arrays, write_arrays
+from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
 
 MODEL_FORMAT = 2
 

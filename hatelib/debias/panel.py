@@ -9,7 +9,7 @@ from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model, cleaned, heads_of_each
 from hatelib.profiles import require
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.work import Work
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.progress import progress
-from hatelib.runs.archive import Arrays
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
 

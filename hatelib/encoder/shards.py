@@ -9,7 +9,7 @@ import numpy as np
 
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.files import atomic
-from hatelib.runs.archive import Damaged
+from hatelib.runs.array_files import Damaged
 
 STATES_FORMAT = 2
 _TRAILER = "<II"  # The format, and the CRC-32 of all that comes before.

@@ -15,7 +15,7 @@ import numpy as np
 from hatelib.encoder.allocator import keep_freed_memory, trim_memory
 from hatelib.encoder.layers import Tensor
 
-Batch = dict[str, Any]
+Inputs = dict[str, Any]
 
 
 class GroupedAdam(keras.optimizers.Adam):
@@ -39,7 +39,7 @@ class GroupedAdam(keras.optimizers.Adam):
 class Compiled(keras.Model):
     """A function of a batch that uses `network`'s weights. Call it with `run`."""
 
-    def __init__(self, network: keras.Layer, function: Callable[[Batch], Any]) -> None:
+    def __init__(self, network: keras.Layer, function: Callable[[Inputs], Any]) -> None:
         super().__init__(autocast=False)
         self.network, self.function = network, function
         self.built = True
@@ -51,10 +51,10 @@ class Compiled(keras.Model):
 
             tf.get_logger().setLevel("ERROR")  # It warns of each new shape, which is intended.
 
-    def call(self, batch: Batch) -> Any:
+    def call(self, batch: Inputs) -> Any:
         return self.function(batch)
 
-    def _through_xla(self, function: Callable[[Batch], Any], batch: Batch) -> Any:
+    def _through_xla(self, function: Callable[[Inputs], Any], batch: Inputs) -> Any:
         """Call a function under TensorFlow, compiled once for each shape of batch.
 
         Keras would trace again with unknown sizes on meeting a second shape, and `tf.function`
@@ -79,7 +79,7 @@ class Compiled(keras.Model):
         trim_memory()  # Compiling twelve layers leaves hundreds of megabytes free.
         return result
 
-    def run(self, batch: Batch) -> Any:
+    def run(self, batch: Inputs) -> Any:
         """The function's value, as NumPy arrays."""
         if keras.backend.backend() != "tensorflow":
             return self.predict_on_batch(batch)
@@ -92,7 +92,7 @@ class Step(Compiled):
     def __init__(
         self,
         network: keras.Layer,
-        loss: Callable[[Batch], Tensor],
+        loss: Callable[[Inputs], Tensor],
         groups: Sequence[tuple[Sequence[keras.Variable], float]],
     ) -> None:
         super().__init__(network, loss)
@@ -120,7 +120,7 @@ class Step(Compiled):
         for variable in self.optimizer.variables:
             variable.assign(keras.ops.zeros(variable.shape, variable.dtype))
 
-    def update(self, batch: Batch, rate: float) -> None:
+    def update(self, batch: Inputs, rate: float) -> None:
         """Take one step, at `rate` times each variable's own learning rate."""
         if keras.backend.backend() == "tensorflow":
             self._through_xla(self._update, {**batch, "rate": np.array([rate], "float32")})
@@ -128,7 +128,7 @@ class Step(Compiled):
             self.optimizer.learning_rate = rate
             self.train_on_batch(batch)
 
-    def _update(self, batch: Batch) -> None:
+    def _update(self, batch: Inputs) -> None:
         self.optimizer.learning_rate = batch["rate"][0]
         self.train_step((batch,))
 

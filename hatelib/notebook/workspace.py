@@ -18,8 +18,8 @@ from hatelib.files import atomic, read_csv, to_csv, track, write_text
 from hatelib.notebook import lineage, own_files
 from hatelib.profiles import get_profile, require
 from hatelib.progress import notice
+from hatelib.runs.archive import LONG, MODE, Published
 from hatelib.runs.identity import fingerprint
-from hatelib.runs.published import LONG, MODE, Published
 from hatelib.runs.store import RunStore
 
 if TYPE_CHECKING:

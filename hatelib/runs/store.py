@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from hatelib.errors import NotTrained
 from hatelib.files import room_for
 from hatelib.progress import notice
-from hatelib.runs.archive import Arrays, Damaged, read_arrays, write_arrays
+from hatelib.runs.archive import Published
+from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
 from hatelib.runs.identity import fingerprint
 from hatelib.runs.provenance import hardware
-from hatelib.runs.published import Published
 from hatelib.runs.work import Work
 
 RUN_FORMAT = 1

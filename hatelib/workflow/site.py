@@ -14,8 +14,8 @@ from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from hatelib.errors import HatelibError
 from hatelib.notebook.workspace import Workspace
-from hatelib.running import pages
-from hatelib.running.notebooks import read
+from hatelib.workflow import pages
+from hatelib.workflow.notebooks import read
 
 _SETTINGS = {
     "project": "hatelib",

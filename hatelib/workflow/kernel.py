@@ -17,7 +17,7 @@ from jupyter_client.manager import AsyncKernelManager
 from hatelib.errors import HatelibError, NothingMore, NotTrained
 from hatelib.files import MANIFEST, room_for
 from hatelib.notebook.lineage import MAKING
-from hatelib.running.plan import Job
+from hatelib.workflow.plan import Job
 
 _SECONDS_BETWEEN_BARS = 15
 # Marks the end of a notebook. A kernel that is shutting down sometimes prints harmless errors.
@@ -144,7 +144,7 @@ class Kernel:
                     extra_arguments=[
                         "--IPKernelApp.log_level=ERROR",
                         "--IPKernelApp.capture_fd_output=False",
-                        "--ext=hatelib.running.watch",
+                        "--ext=hatelib.workflow.watch",
                         "--HistoryManager.enabled=False",
                     ],
                 )

@@ -25,15 +25,15 @@ from hatelib.notebook.lineage import OPTIONS, options
 from hatelib.notebook.workspace import INVENTED, project_root
 from hatelib.profiles import require
 from hatelib.progress import notice
-from hatelib.running.kernel import Kernel
-from hatelib.running.notebooks import read
-from hatelib.running.plan import Job, make_plan
-from hatelib.running.preflight import check_models
-from hatelib.running.publishing import finish_publishing, report_distance, write_index
-from hatelib.running.schedule import Forecast, next_to_start, paper_estimate
-from hatelib.running.stamps import Stamp, cells
 from hatelib.runs import cluster, provenance
-from hatelib.runs.published import LONG, MODE
+from hatelib.runs.archive import LONG, MODE
+from hatelib.workflow.kernel import Kernel
+from hatelib.workflow.notebooks import read
+from hatelib.workflow.plan import Job, make_plan
+from hatelib.workflow.preflight import check_models
+from hatelib.workflow.publishing import finish_publishing, report_distance, write_index
+from hatelib.workflow.schedule import Forecast, next_to_start, paper_estimate
+from hatelib.workflow.stamps import Stamp, cells
 
 XLA_CACHE = "--tf_xla_persistent_cache_directory="
 _DATA = ("corpus", "culture_data")

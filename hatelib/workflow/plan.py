@@ -10,7 +10,7 @@ from hatelib.errors import HatelibError
 from hatelib.notebook import own_files
 from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import SETTING_NAMES
-from hatelib.running.notebooks import Notebook, find_notebooks, literal, resolve, with_upstream
+from hatelib.workflow.notebooks import Notebook, find_notebooks, literal, resolve, with_upstream
 
 _DATA = {"dialect": ("corpus", "corpus_file"), "culture": ("culture_data", "culture_file")}
 CHOICES = ("profile", "variant", *_DATA["dialect"], *_DATA["culture"])

@@ -9,7 +9,7 @@ from pathlib import Path
 from hatelib.errors import HatelibError
 from hatelib.files import atomic, sha256_if_there
 from hatelib.progress import notice
-from hatelib.running.scaffold import template
+from hatelib.workflow.scaffold import template
 
 _RESTORED = ("notebooks", "figures", "runs")
 

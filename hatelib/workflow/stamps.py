@@ -7,8 +7,8 @@ from typing import Any
 
 from hatelib.files import sha256_if_there, write_text
 from hatelib.notebook.lineage import name_of
-from hatelib.running.plan import Job
 from hatelib.runs.identity import fingerprint
+from hatelib.workflow.plan import Job
 
 
 def cells(contents: Any) -> list[tuple[str, str]]:

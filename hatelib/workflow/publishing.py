@@ -6,7 +6,7 @@ from pathlib import Path
 from hatelib.files import read_csv, to_csv, write_text
 from hatelib.notebook.workspace import Workspace
 from hatelib.progress import notice
-from hatelib.runs.published import catalogue
+from hatelib.runs.archive import catalogue
 from hatelib.study.headlines import compare, headlines
 
 

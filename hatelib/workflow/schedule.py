@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from hatelib.running.plan import Job
+from hatelib.workflow.plan import Job
 
 _CPU_RATE, _GPU_RATE = 12, 500  # Texts a second in full fine-tuning.
 _MINUTES_WITHOUT_TRAINING = 0.7

@@ -11,7 +11,7 @@ import nbformat
 from pybtex.database import parse_file
 
 from hatelib.files import write_text
-from hatelib.running.notebooks import read
+from hatelib.workflow.notebooks import read
 
 _CITATION = re.compile(r"(\()?\[([^]]+)\]\(([^)]+)\)(?(1)\))")
 _PUBLIC = re.compile(r"^\| `(hatelib[.\w]*)` \| (.*) \|$", re.MULTILINE)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from hatelib.encoder import hub
 from hatelib.errors import HatelibError
-from hatelib.running.plan import Job
 from hatelib.study import table_1
 from hatelib.tables.values import listed
+from hatelib.workflow.plan import Job
 
 
 def _needed(job: Job) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,124 @@
+"""`hatelib audit`."""
+
+import argparse
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+from hatelib import audit
+from hatelib.errors import HatelibError
+from hatelib.files import write_text
+from hatelib.progress import notice
+from hatelib.tables.values import listed
+
+_AUDIT_COLUMNS = ("label", "prediction", "text", "group", "control")
+_FORMATS = {"": "text", ".txt": "text", ".csv": "csv", ".html": "html", ".htm": "html"}
+_FORMATS |= {".json": "json", ".tex": "latex"}
+
+
+class _Once(argparse.Action):
+    """Stores an option's value, and refuses a second, which would replace the first unseen."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, value: Any, option: Any = None
+    ) -> None:
+        if getattr(namespace, self.dest) != self.default:
+            parser.error(f"{option} is given twice. Give it once, with commas between any values.")
+        setattr(namespace, self.dest, value)
+
+
+def _outputs(text: str, models: list[str]) -> Any:
+    """--toxic-output names outputs of every model or, as MODEL=OUTPUT, of one."""
+    if "=" not in text:
+        return text
+    pairs = [each.rpartition("=") for each in listed(text)]
+    if unknown := {model for model, _, _ in pairs} - set(models):
+        raise HatelibError(f"--toxic-output names {min(unknown)!r}, which is not a --model.")
+    return {model: [output for name, _, output in pairs if name == model] for model in models}
+
+
+def _audit(args: argparse.Namespace) -> None:
+    output = Path(args.output) if args.output else None
+    if output and output.exists() and args.file and output.samefile(args.file):
+        raise HatelibError("--output names the file being audited. Choose another name.")
+    suffix = output.suffix.lower() if output else ""
+    if not (kind := args.format or _FORMATS.get(suffix)):
+        known = ", ".join(filter(None, _FORMATS))
+        raise HatelibError(
+            f"{suffix} is not a format that can be written. Use {known}, or --format."
+        )
+    models = [
+        name for each in args.model for name in ([each] if Path(each).exists() else listed(each))
+    ]
+    if (
+        output
+        and output.exists()
+        and any(Path(each).resolve() == output.resolve() for each in models)
+    ):
+        raise HatelibError("--output names the model being audited. Choose another name.")
+    result = audit(
+        args.file,
+        columns={role: getattr(args, f"{role}_column") for role in (*_AUDIT_COLUMNS, "identity")},
+        toxic=args.toxic,
+        benign=args.benign,
+        groups=args.groups,
+        threshold=args.threshold,
+        label_threshold=args.label_threshold,
+        dialects=args.dialects,
+        encoding=args.encoding,
+        model=models or None,
+        toxic_output=_outputs(args.toxic_output, models),
+        intersections=args.intersections,
+        everything=args.all,
+    )
+    # CSV has no place for the summary.
+    for note in (*result.summary * (kind == "csv" or bool(output)), *result.notes):
+        notice(note)
+    report = getattr(result, f"to_{kind}")()
+    if output:
+        write_text(output, report)
+        notice(f"Wrote {output}.")
+    else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The locale may not have a group's letters.
+            sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.write(report)
+
+
+def add_commands(commands: Any) -> None:
+    """Add `audit` to the subcommands of a parser."""
+    parser = commands.add_parser("audit", help="measure a classifier's errors by group")
+    parser.set_defaults(command=_audit)
+    parser.register("action", None, _Once)
+    parser.add_argument(
+        "file", nargs="?", action="store", help="labels, predictions, and texts or groups"
+    )
+    parser.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        help="a hub name, folder or saved model; with no file, it takes the study's tests",
+    )
+    parser.add_argument("--toxic-output", default="", help="the model's output that means toxic")
+    parser.add_argument("--all", action="store_true", help="run all the tests, and not a sample")
+    parser.add_argument(
+        "--format", choices=sorted({*_FORMATS.values()}), help="default: by --output"
+    )
+    parser.add_argument("--output", "-o", help="write to this file, not standard output")
+    parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
+    parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
+    parser.add_argument("--groups", default="", help="two groups: the gap is first minus second")
+    parser.add_argument("--threshold", type=float, help="flag scores from this up (default 0.5)")
+    parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
+    parser.add_argument("--dialects", action="store_true", help="tag texts despite a group column")
+    parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
+    for role in _AUDIT_COLUMNS:
+        parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+    parser.add_argument(
+        "--identities",
+        dest="identity_column",
+        default="",
+        metavar="NAMES",
+        help="columns of overlapping groups",
+    )
+    parser.add_argument("--intersections", default="", help="of identities, as in female+black")
