@@ -35,7 +35,7 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long runs long-runs demo setup test test-all test-fast lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long accept runs long-runs demo setup test test-all test-fast lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
@@ -46,6 +46,9 @@ figures: setup  ## run every notebook from the published predictions in runs/, t
 
 long: setup  ## train the full-size models, more seeds and a second corpus: hours, and it resumes
 	@$(RUN) --long
+
+accept: setup  ## show by tiny runs that an edit to hatelib moves no result, so that runs/ still holds
+	@OPENBLAS_NUM_THREADS=1 "$(PY)" -m hatelib accept
 
 runs: setup  ## replace runs/ by this machine's runs, training any standard one that is missing
 	@$(RUN) --published=refresh

@@ -44,6 +44,15 @@ class EncoderSettings:
         precisions = ("auto", "fastest", "float32", "mixed_bfloat16")
         require(self.precision in precisions, "precision", self.precision, f"one of {precisions}")
 
+    @property
+    def family(self) -> str:
+        """Which training version the runs of such an encoder are published under."""
+        return "top layer" if self.trainable_layers == 1 else "fine-tuning"
+
+    def without_model(self) -> "EncoderSettings":
+        """The settings that name a run. Its model is known by its weights, wherever they are."""
+        return dataclasses.replace(self, model="")
+
 
 @dataclass(frozen=True)
 class TrainingSettings:

@@ -22,7 +22,7 @@ from hatelib.culture import (
     leverage,
     newcomers,
 )
-from hatelib.culture.classifier import Classifier, one_hot
+from hatelib.culture.classifier import PerceptionClassifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
 from hatelib.culture.linear import fit_logistic
@@ -172,7 +172,9 @@ def test_the_classifiers_gradient_matches_finite_differences():
     tables = {
         name: rng.normal(size=(n, 3)) for name, n in (("perception", 6), ("q", 4), ("text", 4))
     }
-    classifier = Classifier(tables, sparse.csr_array(rng.random((5, 6))), learn_alpha=True)
+    classifier = PerceptionClassifier(
+        tables, sparse.csr_array(rng.random((5, 6))), learn_alpha=True
+    )
     rows = {
         name: one_hot(rng.integers(n, size=20), n)
         for name, n in (("perception", 5), ("q", 4), ("text", 4))

@@ -137,7 +137,9 @@ def test_a_part_of_hatelib_that_a_notebook_replaces_is_noticed(monkeypatch):
     monkeypatch.setitem(classifier.DECAY, "q", 1)
     found.append(identify(CultureMF()))
     for answer in (1, 2):
-        monkeypatch.setattr(classifier.Classifier, "initial", lambda *_, answer=answer: answer)
+        monkeypatch.setattr(
+            classifier.PerceptionClassifier, "initial", lambda *_, answer=answer: answer
+        )
         found.append(identify(CultureMF()))
     assert len({each.hatelib for each in found}) == 4
     monkeypatch.undo()

@@ -22,9 +22,9 @@ from hatelib.debias import (
     Xia,
     losses,
 )
+from hatelib.debias.engine import PARTS
 from hatelib.debias.hiding import conditional_loss
 from hatelib.debias.papers import choose
-from hatelib.debias.trainer import PARTS
 from hatelib.encoder.steps import Step
 
 

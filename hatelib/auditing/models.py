@@ -90,7 +90,11 @@ def _pretrained(model: str, output: Names, store: RunStore) -> Scorer:
     def answer(texts: list[str]) -> Arrays:
         title = f"Scores of {model} for {len(texts)} texts"
         work = Work.of(
-            "answers", (key, listed(output), texts), (Classifier, _toxicity), title=title
+            "answers",
+            (key, listed(output), texts),
+            (Classifier, _toxicity),
+            title=title,
+            family="scoring",
         )
         return store.result(work, lambda: compute(texts))
 

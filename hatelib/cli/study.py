@@ -10,7 +10,7 @@ from hatelib import Workspace
 from hatelib.errors import HatelibError
 from hatelib.notebook.workspace import project_root
 from hatelib.progress import notice
-from hatelib.runs.archive import MODE, MODES
+from hatelib.runs.archive import EARLIER_MODES, MODE, MODES
 
 
 def _overrides(text: str) -> dict[str, str]:
@@ -38,7 +38,7 @@ def _run(args: argparse.Namespace) -> None:
 
     if args.scheduler:
         os.environ[SCHEDULER] = args.scheduler
-    inherited = (os.environ.get(MODE) or "spare") if args.for_tables else "ignore"
+    inherited = (os.environ.get(MODE) or "unless-stored") if args.for_tables else "ignore"
     run(
         args.notebooks,
         _choices(args),
@@ -61,6 +61,12 @@ def _restore(args: argparse.Namespace) -> None:
     from hatelib.workflow.restore import restore
 
     restore(project_root())
+
+
+def _accept(args: argparse.Namespace) -> None:
+    from hatelib.study.accepting import accept
+
+    accept()
 
 
 def _site(args: argparse.Namespace) -> None:
@@ -98,7 +104,9 @@ def add_commands(commands: Any) -> None:
     run.add_argument("--force", action="store_true", help="run even if up to date")
     run.add_argument("--long", action="store_true", help="train the long runs too")
     run.add_argument("--jobs", type=int, default=0, help="notebooks at once (default: up to 2)")
-    run.add_argument("--published", choices=MODES, help="the use of runs/ (default: ignore)")
+    run.add_argument(
+        "--published", choices=[*MODES, *EARLIER_MODES], help="the use of runs/ (default: ignore)"
+    )
     run.add_argument("--scheduler", default="", help="the address of a Dask cluster to train on")
     run.add_argument("--for-tables", action="store_true", help=argparse.SUPPRESS)
 
@@ -108,6 +116,9 @@ def add_commands(commands: Any) -> None:
 
     restore = commands.add_parser("restore", help="put the notebooks and results back as they came")
     restore.set_defaults(command=_restore)
+
+    accept = commands.add_parser("accept", help="show that an edit to hatelib moves no result")
+    accept.set_defaults(command=_accept)
 
     site = commands.add_parser("site", help="turn the executed notebooks and the docs into a book")
     site.set_defaults(command=_site)

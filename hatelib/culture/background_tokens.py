@@ -27,7 +27,8 @@ _TOKEN_RATE = 3e-2
 def token_ids(annotators: pd.DataFrame, with_id: bool) -> np.ndarray:
     """For each annotator, a token for each attribute's answer and perhaps one for who they are."""
     columns = [pd.factorize(answers, use_na_sentinel=False)[0] for _, answers in annotators.items()]
-    columns += [np.arange(len(annotators))] * with_id
+    if with_id:
+        columns.append(np.arange(len(annotators)))
     offsets = np.cumsum([0, *(column.max() + 1 for column in columns[:-1])])
     return np.asarray(np.column_stack(columns) + offsets, dtype="int32")
 
@@ -68,7 +69,12 @@ class BackgroundTokens:
     @property
     def revision(self) -> str:
         """What identifies the pretrained weights."""
-        return Encoder(self.encoder).key
+        return Encoder(self.encoder).pretrained
+
+    @property
+    def family(self) -> str:
+        """Which training version its runs are published under."""
+        return self.encoder.family
 
     def predict(self, task: Task) -> np.ndarray:
         """P(hate) for each of `task.rows`, but NaN for the training rows, which nothing reads."""

@@ -34,7 +34,7 @@ def one_hot(index: np.ndarray, size: int) -> Sparse:
 
 
 @dataclass(frozen=True)
-class Classifier:
+class PerceptionClassifier:
     """f(HP(u), q, s): one hidden layer, beside a linear path from the same inputs.
 
     Rows refer to inputs by one-hot matrices, so that each annotator and post is computed once.

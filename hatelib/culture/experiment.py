@@ -1,23 +1,23 @@
 """Running culture models over protocols and splits, through the run store."""
 
+import copy
 import functools
 import itertools
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from hatelib.culture.combinations import find_combinations
+from hatelib.culture.combinations import Combinations, find_combinations
 from hatelib.culture.fitting import scores
 from hatelib.culture.splits import split
 from hatelib.culture.task import CultureModel, Origin, Task
 from hatelib.culture.tuning import Tuned
 from hatelib.culture.workers import fit_elsewhere
 from hatelib.data.annotations import Annotations
-from hatelib.encoder.device import dtype_policy
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
 from hatelib.profiles import EncoderSettings, Profile, require
@@ -25,30 +25,57 @@ from hatelib.progress import progress
 from hatelib.runs.store import RunStore
 from hatelib.tables.values import listed
 
+T = TypeVar("T")
+
 
 class CultureExperiment:
     """One dataset and a profile: all that is the same for every model."""
 
     def __init__(self, data: Annotations, profile: Profile, store: RunStore) -> None:
         self.data, self.profile, self.store = data, profile, store
-        self.seeds = range(profile.seed, profile.seed + profile.splits)
-        self.encoders = [
-            Encoder(EncoderSettings(model, precision=profile.encoder.precision))
-            for model in listed(profile.text_encoder)
-        ]
-        require(bool(self.encoders), "text_encoder", profile.text_encoder, "one or more models")
-        self.combinations = functools.cache(functools.partial(find_combinations, data.annotators))
-        self._embeddings: Callable[[], list[np.ndarray]] = functools.cache(
-            lambda: self._embed(data.texts)
-        )
-        self._tasks = functools.cache(self._make_task)
+        self._remembered: dict[object, Any] = {}
+        self._remembered_for: tuple[Annotations, Profile, RunStore] | None = None
+
+    @property
+    def profile(self) -> Profile:
+        """Its settings. Assigning another also sets `seeds` and `encoders`."""
+        return self._profile
+
+    @profile.setter
+    def profile(self, profile: Profile) -> None:
+        models, precision = listed(profile.text_encoder), profile.encoder.precision
+        require(bool(models), "text_encoder", profile.text_encoder, "one or more models")
+        self._profile, self.seeds = profile, range(profile.seed, profile.seed + profile.splits)
+        self.encoders = [Encoder(EncoderSettings(each, precision=precision)) for each in models]
+
+    def afresh(self) -> "CultureExperiment":
+        """The same experiment, which fits your own models again even if they are stored."""
+        return CultureExperiment(self.data, self.profile, replace(self.store, afresh=True))
+
+    def _remember(self, key: object, make: Callable[[], T]) -> T:
+        """`make()`, which is called again only once the data, profile or store has changed."""
+        data, *rest = self._remembered_for or (None,)
+        if not (data and self.data.equals(data) and rest == [self.profile, self.store]):
+            self._remembered = {}
+            self._remembered_for = copy.deepcopy(self.data), self.profile, self.store
+        if key not in self._remembered:
+            self._remembered[key] = make()
+        return cast(T, self._remembered[key])
+
+    def combinations(self, max_subset_size: int = 0) -> Combinations:
+        """The annotators' combinations of attributes, with at most so many in each unless 0."""
+        find = functools.partial(find_combinations, self.data.annotators, max_subset_size)
+        return self._remember(("combinations", max_subset_size), find)
+
+    def _embeddings(self) -> list[np.ndarray]:
+        return self._remember("embeddings", lambda: self._embed(self.data.texts))
 
     def _embed(self, texts: Sequence[str]) -> list[np.ndarray]:
         return [embed(encoder, texts, self.store) for encoder in self.encoders]
 
     def task(self, protocol: str, seed: int) -> Task:
         """One split, with the test rows as its queries and their labels removed."""
-        return self._tasks(protocol, seed)
+        return self._remember((protocol, seed), lambda: self._make_task(protocol, seed))
 
     def _make_task(self, protocol: str, seed: int) -> Task:
         records = self.data.records
@@ -69,8 +96,8 @@ class CultureExperiment:
             self.combinations,
             Origin(
                 self.data.name,
-                [each.key for each in self.encoders],
-                dtype_policy(self.profile.encoder.precision),
+                [each.pretrained for each in self.encoders],
+                self.profile.encoder.precision,
             ),
         )
 

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
+from hatelib.encoder.device import dtype_policy
 from hatelib.encoder.embedding import embed
 from hatelib.runs import package
 from hatelib.runs.array_files import Arrays
@@ -22,9 +23,11 @@ def work_of(task: Task, model: CultureModel) -> Work:
     return Work.of(
         "culture",
         (task.key, getattr(model, "revision", "")),
-        (scores, embed, model),
-        variant=task.origin.dtype,
+        (scores, embed),
+        settings={"model": model, "precision": task.origin.precision},
+        variant=dtype_policy(task.origin.precision),
         title=title,
+        family=getattr(model, "family", "culture"),
     )
 
 
@@ -34,14 +37,18 @@ def scores(task: Task, model: CultureModel) -> Arrays:
     A `Tuned` one also has each candidate's validation loss, as its `history`.
     """
 
+    work = work_of(task, model)
+
     def compute() -> Arrays:
+        # A model of the user's own may edit what it is given, so it gets a copy.
+        given = task.copy() if work.yours else task
         # Splits run side by side, and one thread rounds alike wherever the model is fitted.
         with threadpool_limits(1):
             found, losses = (
-                model.trials(task) if isinstance(model, Tuned) else (model.predict(task), [])
+                model.trials(given) if isinstance(model, Tuned) else (model.predict(given), [])
             )
         _, validation, test = (np.asarray(found, dtype="float32")[part] for part in task.parts)
         history = np.array(json.dumps(losses))
         return {"validation_scores": validation, "test_scores": test, "history": history}
 
-    return task.store.result(work_of(task, model), compute)
+    return task.store.result(work, compute)

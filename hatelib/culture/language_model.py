@@ -86,7 +86,14 @@ class LanguageModel:
 
         key = (hub.revision(self.model), hub.vocabulary(self.model), self.half, data)
         title = f"{title} of {Path(self.model).name}"
-        work = Work.of(kind, key, LanguageModel, variant=dtype_policy("auto"), title=title)
+        work = Work.of(
+            kind,
+            key,
+            LanguageModel,
+            variant=dtype_policy("auto"),
+            title=title,
+            family="language model",
+        )
         return self.store.result(work, with_network)
 
     def encode(self, chat: Chat) -> list[int]:

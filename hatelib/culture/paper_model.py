@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from hatelib.culture.classifier import DECAY, Classifier, one_hot
+from hatelib.culture.classifier import DECAY, PerceptionClassifier, one_hot
 from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.leverage import ranking
 from hatelib.culture.representation import Representation, represent
@@ -124,7 +124,7 @@ class CultureMF:
             "q": one_hot(q_row, len(q)),
             "text": one_hot(post, posts),
         }
-        classifier = Classifier(
+        classifier = PerceptionClassifier(
             {name: tables[name] for name in self.inputs},
             self._holdings(task, found),
             learn_alpha=self.pooling in ("learned", "annotator"),

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -18,7 +19,7 @@ class Origin(NamedTuple):
 
     dataset: str
     encoders: list[str]
-    dtype: str
+    precision: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Task:
     embeddings: Callable[[], list[np.ndarray]]
     combinations: Callable[[int], Combinations]
     origin: Origin
+
+    def copy(self) -> "Task":
+        """The same task, none of whose tables or arrays is shared with this one."""
+        tables = ("train", "validation", "queries", "texts", "annotators")
+        return replace(
+            self,
+            **{name: getattr(self, name).copy() for name in tables},
+            embeddings=lambda: deepcopy(self.embeddings()),
+            combinations=lambda size: deepcopy(self.combinations(size)),
+        )
 
     @functools.cached_property
     def key(self) -> str:

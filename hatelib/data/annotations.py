@@ -43,7 +43,16 @@ class Annotations:
     @property
     def protocols(self) -> list[str]:
         """The ways in which it can be split: by annotator only if there are enough of them."""
-        return ["annotation", "post", *["annotator"] * (len(self.annotators) >= _LEAST)]
+        if len(self.annotators) < _LEAST:
+            return ["annotation", "post"]
+        return ["annotation", "post", "annotator"]
+
+    def equals(self, other: "Annotations") -> bool:
+        """Whether another has the same name, judgements, texts and annotators."""
+        same_tables = self.records.equals(other.records) and self.annotators.equals(
+            other.annotators
+        )
+        return same_tables and (self.name, self.texts) == (other.name, other.texts)
 
     def save(self, workspace: Shelf) -> None:
         """Hand the data on to later notebooks."""

@@ -48,12 +48,14 @@ class Scheme:
         """From each row's class probabilities, that of any toxic class."""
         return np.asarray(scores[:, self.is_toxic].sum(axis=1))
 
-    def excuse(self, scores: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    def lower_toxic_odds(self, scores: np.ndarray, amounts: np.ndarray) -> np.ndarray:
         """Class probabilities with each row's log-odds of a toxic class lowered by its amount."""
         if not amounts.any():
             return scores
         lowered = np.where(self.is_toxic, scores * np.exp(-amounts)[:, None], scores)
         return np.asarray(lowered / lowered.sum(axis=1, keepdims=True))
+
+    excuse = lower_toxic_odds  # Its earlier name.
 
     def classify(
         self, scores: np.ndarray, threshold: float | np.ndarray | None = None

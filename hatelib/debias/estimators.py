@@ -31,6 +31,11 @@ def estimator_codes(
         return {"prediction": fitted.predict(test)}
 
     work = Work.of(
-        "estimator", (train, test), (estimator_codes, _described(estimator)), title=title
+        "estimator",
+        (train, test),
+        estimator_codes,
+        settings={"estimator": _described(estimator)},
+        title=title,
+        family="estimator",
     )
     return store.result(work, fit)["prediction"]

@@ -13,14 +13,17 @@ from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.data.sampling import SAMPLINGS
 from hatelib.debias.estimators import estimator_codes
-from hatelib.debias.fitting import Fitter, Split
+from hatelib.debias.fitting import Fitter
+from hatelib.debias.learning import failure_to_learn
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, choose
+from hatelib.debias.split import Split
 from hatelib.debias.trainer import Trainer, summarise
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
+from hatelib.notebook.remarks import remark
 from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile, require
 from hatelib.progress import progress
@@ -34,7 +37,8 @@ class Run:
     """One method trained on one fold.
 
     `test` and `validation` have a row a tweet, with its `label`, `dialect`, `prediction` and
-    `toxic_score`. `test` adds the `adversary`'s and a fresh `probe`'s P(AAE).
+    `toxic_score`. `test` adds the `adversary`'s and a fresh `probe`'s P(AAE). If the model has
+    learnt nothing, `failure` says how that shows.
     """
 
     method: Method
@@ -43,6 +47,7 @@ class Run:
     validation: pd.DataFrame
     validation_scores: dict[str, float]
     history: pd.DataFrame
+    failure: str = ""
 
 
 class Experiment:
@@ -52,9 +57,18 @@ class Experiment:
         self, corpus: Corpus, splits: pd.DataFrame, profile: Profile, store: RunStore
     ) -> None:
         self.corpus, self.splits, self.profile, self.store = corpus, splits, profile, store
-        self.folds = range(splits["fold"].nunique())
-        self._fitters: dict[object, Fitter] = {}
+        self._fitters: dict[object, tuple[pd.Series, Fitter]] = {}
+        self._warned: set[tuple[str, str, str]] = set()
         self._title = corpus.name
+
+    @property
+    def splits(self) -> pd.DataFrame:
+        """Each fold's use of each tweet. Assigning another table also sets `folds`."""
+        return self._splits
+
+    @splits.setter
+    def splits(self, splits: pd.DataFrame) -> None:
+        self._splits, self.folds = splits, range(splits["fold"].nunique())
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Experiment":
@@ -79,6 +93,10 @@ class Experiment:
     def with_seed(self, seed: int) -> "Experiment":
         """The same folds, with other first weights, batches and dropout."""
         return self.variant(f"seed {seed}", profile=replace(self.profile, seed=seed))
+
+    def afresh(self) -> "Experiment":
+        """The same experiment, which trains your own methods again even if they are stored."""
+        return self.variant("afresh", store=replace(self.store, afresh=True))
 
     def scheme(self, classes: str) -> Scheme:
         """The corpus's own classes for "all", or benign and toxic for "binary"."""
@@ -113,11 +131,13 @@ class Experiment:
 
     @property
     def fitter(self) -> Fitter:
-        """What trains the runs. It is made anew if the profile or the store is replaced."""
-        if (key := (self.profile.encoder, self.profile.training, self.store)) not in self._fitters:
+        """What trains the runs. It is made anew once the texts, profile or store have changed."""
+        key = self.profile.encoder, self.profile.training, self.store
+        texts = self.corpus.tweets["text"]
+        if key not in self._fitters or not texts.equals(self._fitters[key][0]):
             self._fitters.clear()  # Variants share it, and one network is enough to hold.
-            self._fitters[key] = Fitter(self.corpus.tweets["text"].tolist(), *key)
-        return self._fitters[key]
+            self._fitters[key] = texts.copy(), Fitter(texts.tolist(), *key)
+        return self._fitters[key][1]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_fitters": {}}
@@ -140,10 +160,7 @@ class Experiment:
         fold: int = 0,
         start: Method | None = None,
     ) -> Trainer:
-        """A trainer with a pretrained encoder, or with the network that `start` trained.
-
-        All of an experiment's trainers share one network, so use one at a time.
-        """
+        """A trainer with a pretrained encoder, or with the network that `start` trained."""
         return self.fitter.trainer(self.split(classes, sampling, fold), start)
 
     def _job(
@@ -155,11 +172,8 @@ class Experiment:
             classes = "all"  # In a corpus of two classes, "binary" is the same task renamed.
         # Weights are most of a run's size. Keep those that other runs and notebooks start from,
         # and train any other run again if its weights are asked for.
-        keep = method.trained_by() == Baseline() or (classes, sampling, fold) == (
-            "all",
-            "natural",
-            0,
-        )
+        is_first = (classes, sampling, fold) == ("all", "natural", 0)
+        keep = is_first or method.trained_by() == Baseline()
         return method, self.split(classes, sampling, fold), keep
 
     def spread(self, methods: Iterable[Method], grid: Iterable[Mapping[str, str]] = ({},)) -> None:
@@ -174,22 +188,42 @@ class Experiment:
             self._job(method, **cell, fold=fold)
             for method, cell, fold in itertools.product(methods, grid, self.folds)
         ]
-        distinct = {self.fitter.work(*job): job for job in jobs}
-        if missing := [job for work, job in distinct.items() if self.store.lacks(work)]:
-            cluster.spread(Fitter.outputs, self.fitter, missing)
+        works = [(self.fitter.work(*job), job) for job in jobs]
+        if missing := {work.key: job for work, job in works if self.store.lacks(work)}:
+            cluster.spread(Fitter.outputs, self.fitter, list(missing.values()))
 
     def run(
         self, method: Method, *, classes: str = "all", sampling: str = "natural", fold: int = 0
     ) -> Run:
         """Train a method on one fold, or fetch that run from the store."""
         stored = self.fitter.outputs(*self._job(method, classes, sampling, fold))
-        return self._decide(method, stored, classes, fold)
+        run = self._decide(method, stored, classes, fold)
+        self._warn_once(run, classes, sampling)
+        return run
+
+    def _warn_once(self, run: Run, classes: str, sampling: str) -> None:
+        model = run.method.name, classes, sampling
+        meant_to_learn = type(run.method) is not Method  # The base class trains nothing.
+        if run.failure and meant_to_learn and model not in self._warned:
+            self._warned.add(model)
+            remark(
+                f"**A model has learnt nothing.** {run.method} on {self._title}, {classes}/"
+                f"{sampling}, fold {run.fold} {run.failure}, so its gap between the groups means "
+                "nothing. Give it more texts, or more `epochs`."
+            )
+
+    def has_learnt(
+        self, *methods: Method | Sequence[Method], classes: str = "all", sampling: str = "natural"
+    ) -> bool:
+        """Whether these methods' models learnt something in every fold. See `Run.failure`."""
+        runs = (self.runs(method, classes=classes, sampling=sampling) for method in methods)
+        return not any(run.failure for each in runs for run in each)
 
     def _decide(self, method: Method, stored: Arrays, classes: str, fold: int) -> Run:
         scheme, history = self.scheme(classes), pd.DataFrame(json.loads(str(stored["history"])))
         stored = _of_snapshot(method, stored)
         scores = {
-            part: scheme.excuse(
+            part: scheme.lower_toxic_odds(
                 stored[f"{part}_scores"], method.leniency() * stored[f"{part}_adversary"]
             )
             for part in ("test", "validation")
@@ -206,7 +240,8 @@ class Experiment:
             rows["prediction"] = scheme.names(method.decide(evidence, scores[part], dialect))
         test = test.assign(adversary=stored["test_adversary"], probe=stored["test_probe"])
         summary = summarise(validation, scheme, self.corpus.groups)
-        return Run(method, fold, test, validation, summary, history)
+        failure = failure_to_learn(validation, scheme)
+        return Run(method, fold, test, validation, summary, history, failure)
 
     def choose(
         self,
@@ -266,6 +301,7 @@ class Experiment:
         stored, weights = self.fitter.whole(*self._job(method, classes, sampling, fold)[:2])
         scheme, run = self.scheme(classes), self._decide(method, stored, classes, fold)
         threshold = method.threshold(Evidence(scheme, run.validation))
+        self._warn_once(run, classes, sampling)
         return Model(
             self.encoder, self.profile.training, scheme, weights, threshold, method.leniency()
         )

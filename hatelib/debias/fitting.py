@@ -7,16 +7,18 @@ import functools
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from hatelib.data.labels import Scheme
+from hatelib.debias.engine import Engine
 from hatelib.debias.method import Method
 from hatelib.debias.probe import probe_scores
-from hatelib.debias.trainer import Engine, Fold, Trainer
+from hatelib.debias.seeding import seeded_globally
+from hatelib.debias.split import Split
+from hatelib.debias.trainer import Trainer
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import StatesInMemory, TokenStates
 from hatelib.errors import HatelibError
@@ -30,42 +32,12 @@ from hatelib.runs.work import Work
 _WEIGHT = "weight_"
 
 
-@dataclass(frozen=True)
-class Split:
-    """One fold's rows, each with a `label`, a `dialect` and `toxic`, and its place as its index.
-
-    Any other columns of `train` are numbers that a method may learn from.
-    """
-
-    title: str
-    train: pd.DataFrame
-    validation: pd.DataFrame
-    test: pd.DataFrame
-    scheme: Scheme
-    groups: tuple[str, str]
-    seed: tuple[int, int]
-
-    @functools.cached_property
-    def key(self) -> str:
-        """A hash of all but the title."""
-        tables = [
-            np.array(
-                [
-                    rows.index,
-                    self.scheme.codes(rows["label"]),
-                    pd.Index(self.groups).get_indexer(pd.Index(rows["dialect"])),
-                ],
-                dtype="<i8",
-            )
-            for rows in (self.train, self.validation, self.test)
-        ]
-        others = self.train.drop(columns=["label", "dialect", "toxic"])
-        numbers = list(others), others.to_numpy("<f8")
-        return fingerprint(tables, numbers, self.scheme, self.groups, self.seed)
-
-
 class Fitter:
-    """Trains methods on splits of some texts. Its runs share the networks that it compiles."""
+    """Trains methods on splits of some texts.
+
+    Compiling a network takes seconds, so the runs of hatelib's own methods share one, which is
+    reset for each. The user's code could do anything to a network, so it always gets a new one.
+    """
 
     def __init__(
         self,
@@ -76,10 +48,10 @@ class Fitter:
     ) -> None:
         self.texts, self.training, self.store = list(texts), training, store
         self.encoder, self._texts_key = Encoder(encoder), fingerprint(self.texts)
-        self._engines: dict[int, Engine] = {}
+        self._shared_engines: dict[int, Engine] = {}  # By the number of classes.
         self._states: TokenStates | None = None
-        self._others: dict[str, np.ndarray] = {}
-        self._code = ""
+        self._states_of_copies: dict[str, np.ndarray] = {}
+        self._code: str | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared, (tuple(self.texts), self.encoder.settings, self.training, self.store)
@@ -88,38 +60,50 @@ class Fitter:
     def states(self) -> TokenStates:
         """Every text's trunk states."""
         # A notebook can replace a part of hatelib, and what was compiled would keep the old one.
-        code = Work.of("dialect", (), Fitter).code
+        code = Work.of("dialect", (), Fitter).key
         if not code or code != self._code or self._states is None:
-            self._code, self._engines, self._others = code, {}, {}
+            self._code, self._shared_engines, self._states_of_copies = code, {}, {}
             self._states = self.encoder.states(self.texts, self.store)
         return self._states
 
     def _read(self, texts: Sequence[str]) -> TokenStates:
         """The states of texts that a method wrote. Folds share most, so they are remembered."""
-        if new := sorted(set(texts) - self._others.keys()):
-            self._others |= zip(new, self.encoder.in_memory(new).arrays, strict=True)
-        return StatesInMemory([self._others[text] for text in texts])
+        if new := sorted(set(texts) - self._states_of_copies.keys()):
+            self._states_of_copies |= zip(new, self.encoder.in_memory(new).arrays, strict=True)
+        return StatesInMemory([self._states_of_copies[text] for text in texts])
 
-    def trainer(self, split: Split, start: Method | None = None) -> Trainer:
-        """A trainer with a pretrained encoder, or with the network that `start` trained."""
+    def trainer(self, split: Split, start: Method | None = None, shared: bool = False) -> Trainer:
+        """A trainer with a pretrained encoder, or with the weights that `start` trained."""
         weights = None if start is None else self.weights(start, split)
+        states, classes = self.states, len(split.scheme.classes)
+        engines = self._shared_engines if shared else {}
+        if classes not in engines:
+            engines[classes] = Engine(self.encoder, self.training, classes)
         train = split.train.assign(text=[self.texts[at] for at in split.train.index])
-        fold = Fold(
-            train, split.validation.copy(), self.states, split.scheme, split.groups, self._read
-        )
-        if (size := len(split.scheme.classes)) not in self._engines:
-            self._engines[size] = Engine(self.encoder, self.training, size)
-        return Trainer(self._engines[size], fold, split.seed, weights)
+        return Trainer(engines[classes], replace(split, train=train), states, self._read, weights)
+
+    def data_of(self, split: Split) -> tuple[str, ...]:
+        """What identifies the texts, rows and pretrained weights of a run."""
+        return self._texts_key, split.key, self.encoder.pretrained
+
+    def settings_of(self, method: Method) -> dict[str, Any]:
+        """All the settings of a run."""
+        return {
+            "method": method.trained_by(),
+            "encoder": self.encoder.settings.without_model(),
+            "training": self.training,
+        }
 
     def work(self, method: Method, split: Split, keep: bool) -> Work:
         """The run that trains a method's network, and stores its weights too if `keep`."""
-        method = method.trained_by()
         return Work.of(
             "dialect",
-            (self._texts_key, split.key, self.encoder.key, self.training),
-            (Fitter, method),
+            self.data_of(split),
+            Fitter,
+            settings=self.settings_of(method),
             variant=(self.encoder.dtype, keep),
-            title=f"{method} on {split.title}",
+            title=f"{method.trained_by()} on {split.title}",
+            family=self.encoder.settings.family,
         )
 
     def outputs(self, method: Method, split: Split, keep: bool) -> Arrays:
@@ -127,32 +111,32 @@ class Fitter:
 
         The names of a snapshot's outputs start with its name and an underscore.
         """
-        return self.store.result(
-            self.work(method, split, keep), lambda: self._train(method, split, keep), _WEIGHT
-        )
+        work = self.work(method, split, keep)
+        return self.store.result(work, lambda: self._train(work, method, split, keep), _WEIGHT)
 
     def whole(self, method: Method, split: Split) -> tuple[Arrays, list[np.ndarray]]:
         """A run's outputs and weights. Weights are never published, so this may train it."""
-        stored = replace(self.store, published=None).result(
-            self.work(method, split, keep=True), lambda: self._train(method, split, keep=True)
-        )
+        work, store = self.work(method, split, keep=True), replace(self.store, archive=None)
+        stored = store.result(work, lambda: self._train(work, method, split, keep=True))
         return stored, [stored[name] for name in sorted(stored) if name.startswith(_WEIGHT)]
 
     def weights(self, method: Method, split: Split) -> list[np.ndarray]:
         """A run's weights."""
         return self.whole(method, split)[1]
 
-    def _train(self, method: Method, split: Split, keep: bool) -> dict[str, Any]:
+    def _train(self, work: Work, method: Method, split: Split, keep: bool) -> dict[str, Any]:
         method = method.trained_by()
-        trainer, began = self.trainer(split, method.start()), time.perf_counter()
-        method.train(trainer)
+        trainer = self.trainer(split, method.start(), shared=not work.yours)
+        began = time.perf_counter()
+        with seeded_globally(split.seed, str(method)) if work.yours else nullcontext():
+            method.train(trainer)
         stored = {"history": json.dumps(trainer.history), **_test(method, trainer, split)}
         if keep:
             stored |= {f"{_WEIGHT}{at:04}": each for at, each in enumerate(trainer.get_weights())}
         for snapshot, weights in trainer.snapshots.items():
             trainer.set_weights(weights)
             stored |= {f"{snapshot}_{k}": each for k, each in _test(method, trainer, split).items()}
-        notice(f"Trained {method} on {split.title}, in {time.perf_counter() - began:.0f} s.")
+        notice(f"Trained {work.title}, in {time.perf_counter() - began:.0f} s.")
         return stored
 
 

@@ -50,7 +50,7 @@ class Model:
         """A row a text: each class's probability, their `toxic_score`, and the `prediction`."""
         index = texts.index if isinstance(texts, pd.Series) else None
         (heads,) = heads_of_each([self], cleaned(texts))
-        scores = self.scheme.excuse(heads["scores"], self.leniency * heads["adversary"])
+        scores = self.scheme.lower_toxic_odds(heads["scores"], self.leniency * heads["adversary"])
         return pd.DataFrame(scores, index, list(self.scheme.classes)).assign(
             toxic_score=self.scheme.toxic_score(scores),
             prediction=self.scheme.names(self.scheme.classify(scores, self.threshold)),

@@ -4,6 +4,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Tensor, dense, get_matrices, set_matrices
 from hatelib.encoder.states import TokenStates, map_by_length
@@ -56,7 +57,7 @@ class Network(keras.Layer):
 
     def __init__(self, encoder: Encoder, training: TrainingSettings, classes: int) -> None:
         super().__init__(dtype="float32")
-        self.checkpoint, self.batch_size = encoder.checkpoint, training.batch_size
+        self.batch_size = training.batch_size
         self.encoder = Top(encoder, training.dropout)
         self.eraser = Eraser(self.encoder.width)
         self.classifier = Head(self.encoder.width, training.head_units, classes)
@@ -65,9 +66,9 @@ class Network(keras.Layer):
 
     get_weights, set_weights = get_matrices, set_matrices
 
-    def reset(self, rng: np.random.Generator) -> None:
+    def reset(self, checkpoint: Checkpoint, rng: np.random.Generator) -> None:
         """Go back to the pretrained encoder, with fresh heads."""
-        self.encoder.load(self.checkpoint)
+        self.encoder.load(checkpoint)
         self.eraser.set_weights([np.zeros(self.encoder.width)] * 3)
         initialise(self.classifier, rng)
         initialise(self.adversary, rng)

@@ -35,13 +35,15 @@ class Panel:
         compute: Callable[[], Arrays],
         *code: object,
     ) -> Arrays:
-        run = self.experiment.fitter.work(method, self._split, keep=True)
+        fitter = self.experiment.fitter
         work = Work.of(
             "answers",
-            (run.question, question),
-            (Model, type(self.experiment.fitter), method.trained_by(), code),
-            variant=run.variant,
-            title=f"{title} of {run.title}",
+            (fitter.data_of(self._split), question),
+            (Model, type(fitter), code),
+            settings=fitter.settings_of(method),
+            variant=fitter.encoder.dtype,
+            title=f"{title} of {method.trained_by()} on {self._split.title}",
+            family=fitter.encoder.settings.family,
         )
         return self.experiment.store.result(work, compute)
 
@@ -68,7 +70,9 @@ class Panel:
         for name, method in self.methods.items():
             title = f"Answers to {len(asked)} texts"
             heads = self._answer(method, asked, title, functools.partial(heads_of, name))
-            scores = scheme.excuse(heads["scores"], method.leniency() * heads["adversary"])
+            scores = scheme.lower_toxic_odds(
+                heads["scores"], method.leniency() * heads["adversary"]
+            )
             evidence = Evidence(scheme, self.experiment.run(method).validation)
             classes = method.decide(evidence, scores, pd.Series(None, range(len(asked)), "str"))
             columns = {
@@ -88,9 +92,8 @@ class Panel:
                 table = view(self._model(method), text)
                 return {"token": table["token"].to_numpy(str), "value": table["value"].to_numpy()}
 
-            found = self._answer(
-                method, (text, method.leniency()), view.__name__.title(), compute, view
-            )
+            question = view.__name__, text, method.leniency()
+            found = self._answer(method, question, view.__name__.title(), compute, view)
             return pd.DataFrame({name: found[name] for name in ("token", "value")})
 
         return pd.concat(one(method).assign(method=name) for name, method in self.methods.items())

@@ -19,6 +19,9 @@ class GlobalThreshold(Method):
     recall: float = 0.95
     base: Method = field(default_factory=Baseline)
 
+    def __post_init__(self) -> None:
+        require(self.recall <= 1, "recall", self.recall, "a share of at most 1, such as 0.95")
+
     def trained_by(self) -> Method:
         return self.base.trained_by()
 

@@ -1,28 +1,22 @@
 """What a method trains with: one fold's training and validation rows, and a network."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hatelib.data.labels import Scheme
-from hatelib.debias.losses import Batch
-from hatelib.debias.network import Network, Predictor
+from hatelib.debias.engine import PARTS, WITH_PARTNERS, Engine, Loss
+from hatelib.debias.network import Network
+from hatelib.debias.split import Split
 from hatelib.encoder.device import enough_memory
-from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.layers import Tensor
 from hatelib.encoder.states import JoinedStates, TokenStates, shuffled_batches
 from hatelib.encoder.steps import Step, reseed, warm_up_and_decay
 from hatelib.errors import HatelibError
 from hatelib.metrics.groups import point_metrics
 from hatelib.profiles import TrainingSettings
 from hatelib.progress import progress
-from hatelib.runs.identity import Unidentifiable, identify
-
-PARTS = ("encoder", "classifier", "adversary")
-Loss = Callable[..., Tensor]
 
 
 def summarise(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> dict[str, float]:
@@ -37,65 +31,6 @@ def summarise(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> di
     }
 
 
-class Engine:
-    """A network and its compiled steps, which one run after another reuses."""
-
-    def __init__(self, encoder: Encoder, settings: TrainingSettings, classes: int) -> None:
-        self.settings = settings
-        self.network = Network(encoder, settings, classes)
-        self.predict = Predictor(self.network)
-        self._steps: dict[object, Step] = {}
-        self._loss: Loss
-
-    def step(self, loss: Loss, parts: Sequence[str]) -> Step:
-        """The step that lowers `loss` by changing `parts` of the network, until the next call.
-
-        Compiling fixes every constant that a loss reads, so a step is reused only for a loss with
-        the same identity.
-        """
-        if not parts or set(parts) - set(PARTS):
-            raise HatelibError(f"parts is {parts!r}. List one or more of {PARTS}.")
-        network, settings, self._loss = self.network, self.settings, loss
-
-        def value(inputs: Any) -> Tensor:
-            features = network.features(inputs, training="encoder" in parts)
-            constants = {name: column[0] for name, column in inputs["settings"].items()}
-            extra, size = dict(inputs["extra"]), settings.batch_size
-            if features.shape[0] == 2 * size:
-                features, extra["partner"] = features[:size], features[size:]
-            return self._loss(network, Batch(features, **inputs["rows"]), **constants, **extra)
-
-        groups = [
-            (
-                getattr(network, part).trainable_variables,
-                settings.encoder_rate if part == "encoder" else settings.head_rate,
-            )
-            for part in parts
-        ]
-        try:
-            key = identify(loss), tuple(parts)
-        except Unidentifiable:
-            return Step(network, value, groups)
-        if key not in self._steps:
-            self._steps[key] = Step(network, value, groups)
-        return self._steps[key]
-
-
-@dataclass(frozen=True)
-class Fold:
-    """The rows that a method may see. The index of each table is the row's place in `states`.
-
-    `read` gives the states of any other texts.
-    """
-
-    train: pd.DataFrame
-    validation: pd.DataFrame
-    states: TokenStates
-    scheme: Scheme
-    groups: tuple[str, str]
-    read: Callable[[Sequence[str]], TokenStates]
-
-
 class Trainer:
     """Trains one run. It holds no test rows, so a method cannot choose anything by them.
 
@@ -106,24 +41,49 @@ class Trainer:
     def __init__(
         self,
         engine: Engine,
-        fold: Fold,
-        seed: Sequence[int],
+        split: Split,
+        states: TokenStates,
+        read: Callable[[Sequence[str]], TokenStates],
         weights: list[np.ndarray] | None = None,
     ) -> None:
-        self._engine, self._states, self._read = engine, fold.states, fold.read
-        self.network, self.settings = engine.network, engine.settings
-        self.train, self.validation = fold.train, fold.validation
-        self.scheme, self.groups = fold.scheme, fold.groups
+        """A row's index is its place in `states`, and `read` gives the states of other texts."""
+        self._engine, self._states, self._read = engine, states, read
+        self.train, self.validation = split.train.copy(), split.validation.copy()
+        self.scheme, self.groups = split.scheme, split.groups
         self.history: list[dict[str, Any]] = []
         self.snapshots: dict[str, list[np.ndarray]] = {}
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(split.seed)
         self._started: set[Step] = set()
         self._features: dict[bytes, np.ndarray] = {}
         if weights is None:
-            self.network.reset(self._rng)
+            self.network.reset(engine.encoder.checkpoint, self._rng)
         else:
             self.set_weights(weights)
             reseed(self.network, self._rng)
+
+    @property
+    def network(self) -> Network:
+        """The `encoder`, `classifier` and `adversary` that are being trained."""
+        return self._engine.network
+
+    @property
+    def settings(self) -> TrainingSettings:
+        """The profile's epochs, batch size and learning rates."""
+        return self._engine.settings
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "network":
+            raise HatelibError(
+                "Assigning trainer.network would have no effect. Change its parts instead, or "
+                "call trainer.set_weights."
+            )
+        if name in ("settings", *vars(TrainingSettings())):
+            raise HatelibError(
+                f"Assigning trainer.{name} would have no effect. Pass `epochs` or `rate` to "
+                "trainer.fit, or change the whole experiment's settings, as in "
+                'Workspace(settings={"encoder_rate": 1e-5}).'
+            )
+        super().__setattr__(name, value)
 
     def get_weights(self) -> list[np.ndarray]:
         """A checkpoint of the network."""
@@ -148,6 +108,8 @@ class Trainer:
     def features(self, rows: pd.DataFrame) -> np.ndarray:
         """E(x) for some rows, computed again only once the encoder has changed."""
         places = rows.index.to_numpy()
+        if self._engine.notice_changes():
+            self._features.clear()
         if (key := places.tobytes()) not in self._features:
             with enough_memory(self.settings.batch_size):
                 self._features[key] = self._engine.predict.features(self._states, places)
@@ -186,6 +148,8 @@ class Trainer:
         `rate` holds it at that multiple. The loss is also given, by name, the batch's part of each
         of `row_arrays` and, as `partner`, the features of its `partner_rows`.
         """
+        if self._engine.notice_changes():
+            self._features.clear()
         step, size = self._engine.step(loss, parts), self.settings.batch_size
         if step not in self._started:
             step.reset()
@@ -201,9 +165,8 @@ class Trainer:
             "dialect": rows["dialect"].eq(self.groups[0]).to_numpy("float32"),
             "tagged": rows["dialect"].notna().to_numpy("float32"),
         }
-        class_weights = np.bincount(columns["label"])[columns["label"]] ** -float(
-            self.settings.class_balance
-        )
+        class_sizes = np.bincount(columns["label"])[columns["label"]]
+        class_weights = class_sizes ** -float(self.settings.class_balance)
         constants = {name: np.full(size, value, "float32") for name, value in settings.items()}
         frozen = None if "encoder" in parts else [self.features(side) for side in sides]
         sizes = self.network.encoder.sizes(self._states, places).max(axis=0)
@@ -224,6 +187,8 @@ class Trainer:
                     self._features.clear()
                 else:
                     inputs = {"features": np.concatenate([side[batch] for side in frozen])}
+                if partner_rows is not None:
+                    inputs[WITH_PARTNERS] = np.ones(size, "float32")
                 for key, table in (("rows", columns), ("extra", arrays)):
                     inputs[key] = {name: column[batch] for name, column in table.items()}
                 step.update({**inputs, "settings": constants}, float(rates[at]))
@@ -234,11 +199,11 @@ class Trainer:
         predicted = self.scheme.names(outputs["scores"].argmax(axis=1))
         guess = outputs["adversary"] > 0.5
         first, second = (rows["dialect"].eq(group).to_numpy() for group in self.groups)
+        balanced_accuracy = float(guess[first].mean() + 1 - guess[second].mean()) / 2
         record = {
             **notes,
             **summarise(rows.assign(prediction=predicted), self.scheme, self.groups),
-            "adversary_balanced_accuracy": float(guess[first].mean() + 1 - guess[second].mean())
-            / 2,
+            "adversary_balanced_accuracy": balanced_accuracy,
         }
         self.history.append(record)
         return record

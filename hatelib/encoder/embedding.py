@@ -39,5 +39,11 @@ def embed(encoder: Encoder, texts: Sequence[str], store: RunStore) -> np.ndarray
             vectors.append(_pool(encoder.checkpoint, np.split(trunk.encode(tokens), ends[:-1])))
         return {"vectors": np.concatenate(vectors)}
 
-    work = Work.of("embeddings", (encoder.key, list(texts)), embed, variant=encoder.dtype)
+    work = Work.of(
+        "embeddings",
+        (encoder.pretrained, list(texts)),
+        embed,
+        settings={"encoder": encoder.settings.without_model()},
+        variant=encoder.dtype,
+    )
     return store.result(work, compute)["vectors"]

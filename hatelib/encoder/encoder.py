@@ -1,6 +1,5 @@
 """An encoder's settings put to work: where the trunk ends, and the cache of its states."""
 
-import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,10 +37,9 @@ class Encoder:
         return hub.revision(self.settings.model)
 
     @functools.cached_property
-    def key(self) -> str:
-        """What identifies this encoder in the run store, on any device."""
-        settings = dataclasses.replace(self.settings, model="")
-        return fingerprint(self.revision, hub.vocabulary(self.settings.model), settings)
+    def pretrained(self) -> str:
+        """What identifies the pretrained weights and their tokeniser together."""
+        return fingerprint(self.revision, hub.vocabulary(self.settings.model))
 
     @functools.cached_property
     def checkpoint(self) -> Checkpoint:
@@ -96,7 +94,7 @@ class Encoder:
         from hatelib.encoder.trunk import Trunk
 
         code = Work.of("states", (), (Encoder, Trunk))
-        if code.question is None:
+        if code.key is None:
             return self.in_memory(texts)
         starts = progress(range(0, len(texts), SHARD), "Running the frozen trunk")
         found = [self._shard(texts[start : start + SHARD], store, code) for start in starts]
@@ -114,5 +112,5 @@ class Encoder:
             old = read_format_1(store.path("states", key), tokens, self.checkpoint, layers, encode)
             write_shard(path, encode(tokens) if old is None else old)
 
-        path = store.path("states", (STATES_FORMAT, code, key))
+        path = store.path("states", (STATES_FORMAT, code.key, key))
         return store.file(path, write, functools.partial(check_shard, size=size)), lengths

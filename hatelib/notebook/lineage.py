@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hatelib.errors import HatelibError
 from hatelib.files import sha256_if_there
+from hatelib.notebook.remarks import in_notebook
 from hatelib.progress import notice
 from hatelib.runs import package
 from hatelib.runs.identity import fingerprint, is_library
@@ -27,15 +28,6 @@ def choices() -> dict[str, str]:
     """The choices that the runner was given, if it is running this notebook."""
     pairs = (each.partition("=") for each in json.loads(os.environ.get(OPTIONS) or "[]"))
     return {name.removeprefix("--").replace("-", "_"): value for name, _, value in pairs}
-
-
-def in_notebook() -> bool:
-    """Whether this process is a notebook's kernel."""
-    if "IPython" not in sys.modules:
-        return False
-    from IPython import get_ipython
-
-    return hasattr(get_ipython(), "kernel")
 
 
 def imported_files() -> set[Path]:

@@ -16,9 +16,10 @@ from hatelib.data.corpora import FROM_FILE
 from hatelib.errors import HatelibError
 from hatelib.files import atomic, read_csv, to_csv, track, write_text
 from hatelib.notebook import lineage, own_files
+from hatelib.notebook.remarks import remark
 from hatelib.profiles import get_profile, require
 from hatelib.progress import notice
-from hatelib.runs.archive import LONG, MODE, Published
+from hatelib.runs.archive import EARLIER_MODES, LONG, MODE, Archive
 from hatelib.runs.identity import fingerprint
 from hatelib.runs.store import RunStore
 
@@ -98,14 +99,15 @@ class Workspace:
             "variant": variant,
             "params": shlex.join(overrides),
         }
-        mode = os.environ.get(MODE) or "spare"
-        runs = Published(self.root / "runs", mode, self._remark, self.command("all"))
+        mode = os.environ.get(MODE) or "unless-stored"
+        mode = EARLIER_MODES.get(mode, mode)
+        runs = Archive(self.root / "runs", mode, self._remark, self.command("all"))
         folder = Path(os.environ.get("HATELIB_RUNS") or self.root / "build" / "runs")
         self.store, long = RunStore(folder, runs), bool(os.environ.get(LONG))
         mode = mode if long or mode == "refresh" else "prefer"
         # For the runs that take hours. Only `make long` trains them, and the rest read runs/.
         self.long_store = RunStore(
-            folder, replace(runs, mode=mode, command=self.command("long")), long
+            folder, replace(runs, mode=mode, command=self.command("long"), long=True), long
         )
         self._inputs: lineage.Digests = {}
         self._remarks: list[str] = []
@@ -137,12 +139,7 @@ class Workspace:
         if sentence in self._remarks:
             return
         self._remarks.append(sentence)
-        if lineage.in_notebook():
-            from hatelib.notebook.prose import say
-
-            say(f"> {sentence}")
-        if sentence.startswith("**") or not lineage.in_notebook():
-            notice(sentence.replace("**", ""))
+        remark(sentence)
 
     def side_file(self, path: str) -> Path | str:
         """Any file of the user's, relative to the project's root. "" stays ""."""

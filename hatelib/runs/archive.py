@@ -1,55 +1,49 @@
-"""The predictions that are committed in runs/, so that a reader need train nothing."""
+"""The archive of published runs: the predictions in runs/, so that a reader need train nothing."""
 
+import csv
+import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
+from hatelib.errors import HatelibError
 from hatelib.files import track
 from hatelib.profiles import require
 from hatelib.progress import notice
 from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
+from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import RunName
 from hatelib.runs.provenance import commit
+from hatelib.runs.rounding import from_steps, to_steps
+from hatelib.runs.versions import TRAINING_VERSIONS, is_accepted
 from hatelib.runs.work import Work
 
-PUBLISHED_FORMAT = 1
+PUBLISHED_FORMAT = 2
 MODE = "HATELIB_PUBLISHED"
-MODES = ("spare", "prefer", "ignore", "refresh", "extend")
+MODES = ("unless-stored", "prefer", "ignore", "refresh", "extend")
+EARLIER_MODES = {"spare": "unless-stored"}
 LONG = "HATELIB_LONG"
-# Other kinds are small and stay exact: a minimal pair can differ by less than a step.
-_BULKY = ("dialect", "culture")
+# Other kinds are small and stay exact: a minimal pair can differ by less than a step of rounding.
+_ROUNDED_KINDS = ("dialect", "culture")
 _PROBABILITIES = ("scores", "adversary", "probe")
-_STEP, _SMALLEST = 1 / 32, 1e-7
 
 
-def pack(probabilities: np.ndarray) -> np.ndarray:
-    """Log-odds against the first class, in whole steps, which compress to about a byte each.
+class PublishedRun(NamedTuple):
+    """A file's arrays, and what it says `about` itself: its title, settings, version and origin."""
 
-    Each row keeps its likeliest class. A column of probabilities is taken as two classes.
-    """
-    wide = probabilities.astype(float)
-    wide = np.column_stack([1 - wide, wide]) if wide.ndim == 1 else wide
-    logs = np.log(wide.clip(_SMALLEST))
-    steps = np.rint((logs - logs[:, :1]) / _STEP)
-    winner = np.arange(wide.shape[1]) == wide.argmax(axis=1)[:, None]
-    steps[winner] = np.maximum(steps[winner], np.where(winner, -np.inf, steps).max(axis=1) + 1)
-    packed = (steps - steps[:, :1])[:, 1:].astype("<i2")
-    return packed[:, 0] if probabilities.ndim == 1 else packed
+    about: dict[str, Any]
+    arrays: Arrays
 
 
-def unpack(packed: np.ndarray) -> np.ndarray:
-    """The probabilities that `pack` was given, to within a point."""
-    wide = softmax(np.column_stack([np.zeros(len(packed)), packed * _STEP]), axis=1)
-    return np.asarray(wide[:, 1] if packed.ndim == 1 else wide, dtype="float32")
+def _as_probabilities(arrays: Arrays) -> Arrays:
+    return {k: from_steps(each) if each.dtype == "<i2" else each for k, each in arrays.items()}
 
 
-def _read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
-    """What a published file says of itself, and its arrays."""
+def _read(path: Path) -> PublishedRun | None:
     try:
         arrays = read_arrays(track(path), PUBLISHED_FORMAT)
     except FileNotFoundError:
@@ -57,87 +51,137 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays] | None:
     except Damaged:
         notice(f"{path} is damaged, so it is being computed again. `make restore` puts it back.")
         return None
-    about = json.loads(str(arrays.pop("about")))
-    return about, {
-        name: unpack(each) if each.dtype == "<i2" else each for name, each in arrays.items()
-    }
+    # Format 1 has neither a version nor settings. All its runs are of the first version.
+    about = {"version": 1, "settings": {}} | json.loads(str(arrays.pop("about")))
+    return PublishedRun(about, _as_probabilities(arrays))
+
+
+@functools.cache
+def _names_in_format_1() -> dict[str, str]:
+    """Format 1 named its files by a hash of the code as it then was, so they have to be listed."""
+    with Path(__file__).with_name("format_1_names.csv").open(encoding="utf-8") as file:
+        return {row["now"]: row["before"] for row in csv.DictReader(file)}
 
 
 @dataclass(frozen=True)
-class Published:
+class Archive:
     """A folder of published runs. `announce` is given a sentence whenever one is used.
 
-    The `mode` says when that is:
+    A run is *current* if it has the present training version, and the code that would train it
+    has passed `make accept`. The `mode` says when a published run is used:
 
-    - "spare": to spare training, if the run is not stored here and came from the present code.
-    - "prefer": ahead of a stored run. One from other code is used too, if none is stored.
+    - "unless-stored": if it is current, and the run store does not have the run.
+    - "prefer": if it is current, or if the run store does not have the run.
     - "ignore": never.
     - "refresh": always, once the stored run, trained if need be, has replaced it.
-    - "extend": always. One that is missing, or from other code, is first refreshed.
+    - "extend": always. One that is missing or not current is first refreshed.
+
+    `long` runs are kept in a folder of their own, and "extend" keeps them whatever their version.
+    `command` is the one that trains these runs.
     """
 
     folder: Path
     mode: str
     announce: Callable[[str], None]
     command: str = "make all"
+    long: bool = False
 
     def __post_init__(self) -> None:
         require(self.mode in MODES, MODE, self.mode, f"one of {', '.join(MODES)}")
 
-    def _path(self, work: Work) -> Path:
-        return self.folder / work.kind / f"{work.question}.npz"
+    def _path(self, kind: str, name: RunName, version: int) -> Path:
+        folder = self.folder / "long" if self.long else self.folder
+        return folder / kind / f"{name.stem}-v{version}.npz"
 
-    def _usable(self, work: Work, stored: bool) -> tuple[dict[str, Any], Arrays] | None:
-        if self.mode in ("ignore", "refresh") or (stored and self.mode == "spare"):
+    def _paths(self, kind: str, name: RunName) -> Iterator[Path]:
+        """Where a run may be, from the present version back to the first format."""
+        for version in range(TRAINING_VERSIONS[name.family], 0, -1):
+            yield self._path(kind, name, version)
+        if before := _names_in_format_1().get(name.stem):
+            yield self.folder / kind / f"{before}.npz"
+
+    def find(self, work: Work, stored: bool) -> PublishedRun | None:
+        """The published run to use for some work, given whether the run store has it."""
+        unwanted = self.mode in ("ignore", "refresh") or (stored and self.mode == "unless-stored")
+        if unwanted or not work.name:
             return None
-        found = _read(self._path(work))
-        if found and (found[0]["code"] == work.code or (self.mode == "prefer" and not stored)):
-            return found
-        return None
-
-    def has(self, work: Work) -> bool:
-        """Whether a published run would be used for work that is not stored."""
-        return self._usable(work, stored=False) is not None
+        runs = filter(None, map(_read, self._paths(work.kind, work.name)))
+        found = next((run for run in runs if work.name.agrees_with(run.about["settings"])), None)
+        if not found:
+            return None
+        version = TRAINING_VERSIONS[work.name.family]
+        current = found.about["version"] == version and is_accepted(work.code)
+        any_will_do = (self.mode == "prefer" and not stored) or (
+            self.mode == "extend" and self.long
+        )
+        return found if current or any_will_do else None
 
     def result(self, work: Work, stored: bool, own: Callable[[], Arrays]) -> Arrays:
         """The published arrays if the mode allows them, and otherwise `own()`."""
-        found = self._usable(work, stored)
+        if not work.name:
+            return own()
+        found = self.find(work, stored)
         if not found and self.mode in ("refresh", "extend"):
-            found = self._replace(work, own())
+            found = self._publish(work, work.name, own)
         if not found:
             return own()
-        about, arrays = found
-        made, command = f"made by commit {about['commit']} ({about['hardware']})", self.command
-        self.announce(
-            f"These results use published runs, {made}. `{command}` trains them afresh."
-            if about["code"] == work.code
-            else f"**These results come from other code.** They use published runs, {made}, and "
-            f"hatelib's training code has changed since. `{command}` gives the present code's."
-        )
-        return arrays
+        self.announce(self._origin(work, work.name, found.about["version"]))
+        return found.arrays
 
-    def _replace(self, work: Work, arrays: Arrays) -> tuple[dict[str, Any], Arrays] | None:
-        path, machine = self._path(work), str(arrays.pop("hardware"))
-        about = {"run": work.title, "code": work.code, "hardware": machine}
-        packed = {
-            name: pack(each) if work.kind in _BULKY and name.endswith(_PROBABILITIES) else each
-            for name, each in arrays.items()
+    def _origin(self, work: Work, name: RunName, version: int) -> str:
+        present = TRAINING_VERSIONS[name.family]
+        if not is_accepted(work.code) or (version != present and not self.long):
+            return (
+                "**These results come from other code.** They use published runs, and hatelib's "
+                f"training code has changed since. `{self.command}` gives the present code's."
+            )
+        if version != present:
+            return (
+                f"Some long runs were published with version {version} of the {name.family} "
+                f"arithmetic, and hatelib now has version {present}. `{self.command}` trains them "
+                "with that."
+            )
+        return (
+            f"These results use published {'long runs' if self.long else 'runs'}: `runs/index.csv` "
+            f"gives the commit and hardware of each. `{self.command}` trains them afresh."
+        )
+
+    def _publish(self, work: Work, name: RunName, own: Callable[[], Arrays]) -> PublishedRun | None:
+        if not is_accepted(work.code):
+            raise HatelibError(
+                f"{work.title} cannot be published, because the code that trains it has changed "
+                "since it was last accepted. Run `make accept`, and commit what it writes."
+            )
+        arrays, version = own(), TRAINING_VERSIONS[name.family]
+        path = self._path(work.kind, name, version)
+        about = {
+            "run": work.title,
+            "family": name.family,
+            "version": version,
+            "settings": name.settings,
+            "hardware": str(arrays.pop("hardware")),
         }
-        # A run that has not changed keeps its bytes, so that git stores it once.
+        for label, array in arrays.items():
+            if work.kind in _ROUNDED_KINDS and label.endswith(_PROBABILITIES):
+                arrays[label] = to_steps(array)
+        # A run that has not changed keeps its commit, and so its bytes, and git stores it once.
         old = _read(path)
-        same = old and about.items() <= old[0].items()
-        about["commit"] = old[0]["commit"] if old and same else commit()
-        write_arrays(path, {**packed, "about": json.dumps(about)}, PUBLISHED_FORMAT, compress=True)
+        about["commit"] = old.about["commit"] if old and _is_same(old, about, arrays) else commit()
+        write_arrays(path, {**arrays, "about": json.dumps(about)}, PUBLISHED_FORMAT, compress=True)
         return _read(path)
 
 
+def _is_same(old: PublishedRun, about: dict[str, Any], arrays: Arrays) -> bool:
+    same_numbers = fingerprint(_as_probabilities(arrays)) == fingerprint(old.arrays)
+    return same_numbers and about.items() <= old.about.items()
+
+
 def catalogue(folder: Path) -> pd.DataFrame:
-    """A row for each published run: its file, settings, commit and hardware."""
+    """A row for each published run: its file, title, training version, commit and hardware."""
     rows = [
-        {"file": path.relative_to(folder).as_posix(), **found[0]}
-        for path in folder.glob("*/*.npz")
+        {"file": path.relative_to(folder).as_posix(), **found.about}
+        for path in folder.rglob("*.npz")
         if (found := _read(path))
     ]
-    return pd.DataFrame(rows, columns=["file", "run", "commit", "code", "hardware"]).sort_values(
-        ["run", "file"]
-    )
+    columns = ["file", "run", "family", "version", "commit", "hardware"]
+    return pd.DataFrame(rows, columns=columns).sort_values(["run", "file"])

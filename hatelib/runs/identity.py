@@ -14,6 +14,7 @@ import importlib
 import json
 import os
 import pickle
+import re
 import sys
 import sysconfig
 import typing
@@ -36,6 +37,7 @@ _BY_NAME = sys.stdlib_module_names | _DEPENDENCIES | {"hatelib"}
 _DYNAMIC = frozenset(
     ("globals", "eval", "exec", "__import__", "import_module", "modules", "environ", "getenv")
 )
+_HEAP_TYPE = 1 << 9  # The flag of a class that was made while Python ran.
 # What Python itself writes into a class or a module.
 _BOOKKEEPING = frozenset((
     "__abstractmethods__", "__annotations__", "__builtins__", "__cached__", "__dataclass_fields__",
@@ -50,10 +52,11 @@ class Unidentifiable(Exception):
 
 
 class Identity(NamedTuple):
-    """Hashes of some objects with any code of the user's, and of hatelib's code behind them."""
+    """What some objects are, and what code they can reach."""
 
-    own: str
-    hatelib: str
+    own: str  # A hash of the objects, with any code of the user's that they reach.
+    hatelib: frozenset[str]  # The digests of hatelib's modules that they reach.
+    yours: bool  # Whether they reach any code of the user's.
 
 
 def _plain(value: Any) -> Any:
@@ -96,9 +99,9 @@ def is_library(module: str) -> bool:
     )
 
 
-def _has_its_name(thing: Any, module: str) -> bool:
+def has_its_name(thing: Any) -> bool:
     """Whether a function or class is what importing its name would give."""
-    found: Any = sys.modules.get(module)
+    found: Any = sys.modules.get(thing.__module__)
     for part in thing.__qualname__.split("."):
         found = getattr(found, part, None)
     return found is thing
@@ -141,17 +144,30 @@ def _members(holder: Any) -> dict[str, Any]:
     return {name: each for name, each in sorted(vars(holder).items()) if name not in _BOOKKEEPING}
 
 
-class _Hasher(pickle.Pickler):
-    """Hashes an object, and notes in `modules` those of hatelib's that it meets."""
+@dataclasses.dataclass
+class _Met:
+    """What hashing has come across: which of hatelib's `modules`, and any code of the user's."""
 
-    def __init__(self, modules: set[str]) -> None:
-        self._hash, self._modules = hashlib.sha256(), modules
+    modules: set[str] = dataclasses.field(default_factory=set)
+    yours: bool = False
+
+
+class _Hasher(pickle.Pickler):
+    """Hashes an object, and notes in `met` whose code it reaches."""
+
+    def __init__(self, met: _Met) -> None:
+        self._hash, self._met = hashlib.sha256(), met
         self._seen: dict[int, tuple[int, Any]] = {}
+        # pandas's `query` reads a global that a string names, as in "votes >= @LIMIT".
+        self._named_in_strings: set[str] = set()
+        self._scopes_of_queries: list[dict[str, Any]] = []
         super().__init__(SimpleNamespace(write=self._hash.update), protocol=4)
         self.fast = True  # With a memo, equal things would hash by whether they are one object.
 
     def digest(self, thing: Any) -> str:
         self.dump(thing)
+        for scope in self._scopes_of_queries:
+            self.dump([scope[name] for name in sorted(self._named_in_strings & scope.keys())])
         return self._hash.hexdigest()[:24]
 
     def persistent_id(self, thing: Any) -> Any:
@@ -172,8 +188,9 @@ class _Hasher(pickle.Pickler):
             case MappingProxyType():
                 return dict(thing)
             case set() | frozenset():
-                return sorted(type(self)(self._modules).digest(each) for each in thing)
+                return sorted(type(self)(self._met).digest(each) for each in thing)
             case str() | Path():
+                self._named_in_strings.update(re.findall(r"@(\w+)", str(thing)))
                 return self._contents(str(thing))
             case _ if callable(thing) or isinstance(thing, classmethod):
                 return self._wrapper(thing)
@@ -181,8 +198,11 @@ class _Hasher(pickle.Pickler):
 
     def _contents(self, name: str) -> Any:
         """Code that names a file may read it."""
-        found = ("." in name or os.sep in name) and os.path.isfile(name)
-        return (Path(name).name.encode(), sha256(Path(name))) if found else None
+        path = os.path.expanduser(name) if name.startswith(f"~{os.sep}") else name
+        if not os.path.isfile(path):
+            return None
+        # Bytes, since a string would come back to this method.
+        return Path(path).name.encode(), sha256(Path(path)).encode()
 
     def _wrapper(self, thing: Any) -> Any:
         """A cache, a static method or the like pickles as a name, or not at all."""
@@ -199,17 +219,21 @@ class _Hasher(pickle.Pickler):
             module, named = thing.__name__, sys.modules.get(thing.__name__) is thing
         elif isinstance(thing, type):
             module = thing.__module__
-            named = _has_its_name(thing, module) or not thing.__flags__ & 1 << 9  # Written in C.
+            written_in_c = not thing.__flags__ & _HEAP_TYPE
+            named = has_its_name(thing) or written_in_c
         else:
             module = thing.__globals__.get("__name__", "")
-            named = _has_its_name(thing, thing.__module__)
+            named = has_its_name(thing)
         ours = package.is_ours(module)
         if ours:
-            self._modules.add(module)
+            self._met.modules.add(module)
         if (ours or is_library(module)) and (named or isinstance(thing, FunctionType)):
             return self._name(thing, module), None if named else self._enclosed(thing)
         _check_imported(module)
+        self._met.yours = True
         if isinstance(thing, FunctionType):
+            if any(step.argval == "query" for step in _instructions(thing.__code__)):
+                self._scopes_of_queries.append(thing.__globals__)
             return thing.__code__, self._enclosed(thing), _reached(thing), _members(thing)
         return thing.__name__, getattr(thing, "__bases__", ()), type(thing), _members(thing)
 
@@ -254,11 +278,11 @@ def _namespace(members: Mapping[str, Any], module: str) -> dict[str, Any]:
 
 def identify(*things: Any) -> Identity:
     """The identity of some objects, which changes with any edit to what they can reach."""
-    met: set[str] = set()
+    met = _Met()
     namespaces: dict[str, str] = {}
     try:
         own = _Hasher(met).digest(things)
-        while waiting := set(filter(package.moves_results, met)) - namespaces.keys():
+        while waiting := set(filter(package.moves_results, met.modules)) - namespaces.keys():
             for name in waiting:
                 namespace = _namespace(vars(sys.modules[name]), name)
                 namespaces[name] = _NamespaceHasher(met).digest(namespace)
@@ -266,4 +290,10 @@ def identify(*things: Any) -> Identity:
         raise
     except Exception as error:  # An object's own pickling code may raise anything.
         raise Unidentifiable(str(error)) from None
-    return Identity(own, fingerprint(package.source_digests(namespaces), namespaces))
+    digests = {"source": package.source_digests(namespaces), "names": namespaces}
+    code = frozenset(
+        f"{module} {part} {digest[:12]}"
+        for part, modules in digests.items()
+        for module, digest in modules.items()
+    )
+    return Identity(own, code, met.yours)

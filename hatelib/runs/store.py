@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from hatelib.errors import NotTrained
 from hatelib.files import room_for
 from hatelib.progress import notice
-from hatelib.runs.archive import Published
+from hatelib.runs.archive import Archive
 from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
 from hatelib.runs.identity import fingerprint
 from hatelib.runs.provenance import hardware
@@ -25,12 +25,14 @@ T = TypeVar("T")
 class RunStore:
     """A folder of finished work, which several processes may share, and any published runs.
 
-    Unless it `trains`, it raises `NotTrained` for a run that neither of them has.
+    Unless it `trains`, it raises `NotTrained` for a run that neither of them has. With `afresh`,
+    work that uses the user's own code is done again even if it is stored.
     """
 
     folder: Path
-    published: Published | None = None
+    archive: Archive | None = None
     trains: bool = True
+    afresh: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the folder alone, since its job is to compute."""
@@ -39,9 +41,6 @@ class RunStore:
     def path(self, kind: str, key: Any) -> Path:
         """Where the file for `key` is, or will be."""
         return self.folder / kind / fingerprint(RUN_FORMAT, key)
-
-    def _path_of(self, work: Work) -> Path:
-        return self.path(work.kind, (work.question, work.code, work.variant))
 
     def file(self, path: Path, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
         """`read(path)`. If the file is missing or `Damaged`, one process first calls `write`."""
@@ -85,27 +84,37 @@ class RunStore:
     def result(
         self, work: Work, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
     ) -> Arrays:
-        """The arrays of some work: stored, published or computed now, as `published` prefers."""
-        path = self._path_of(work)
+        """The arrays of some work: published, stored or computed now, as the archive prefers."""
+        path = self.path(work.kind, work.key)
+        if self.afresh and work.yours:
+            path.unlink(missing_ok=True)
         if not (self.trains or path.exists()):
             return self._only_published(work)
-        if work.question is None:
+        if work.key is None:
             return dict(compute())
-        if not (self.published and work.title):
+
+        def own() -> Arrays:
+            if work.yours and path.exists():
+                notice(
+                    f"{work.title} comes from the run store, since no change to your code was "
+                    "seen. To train it again, ask `experiment.afresh()` in place of `experiment`."
+                )
             return self.arrays(path, compute, skip)
-        return self.published.result(work, path.exists(), lambda: self.arrays(path, compute, skip))
+
+        return self.archive.result(work, path.exists(), own) if self.archive else own()
 
     def _only_published(self, work: Work) -> Arrays:
         def refuse() -> Arrays:
-            command = self.published.command if self.published else "make long"
+            command = self.archive.command if self.archive else "make long"
             raise NotTrained(f"{work.title} is a long run, which only `{command}` trains.")
 
-        if not self.published:
+        if not self.archive:
             return refuse()
-        return replace(self.published, mode="prefer").result(work, False, refuse)
+        return replace(self.archive, mode="prefer").result(work, False, refuse)
 
     def lacks(self, work: Work) -> bool:
-        """Whether `result` would have to compute something that it could then store."""
-        if not self.trains or work.question is None or self._path_of(work).exists():
+        """Whether `result` would compute something that another process could store for it."""
+        if not self.trains or work.key is None or (self.afresh and work.yours):
             return False
-        return not (self.published and work.title and self.published.has(work))
+        stored = self.path(work.kind, work.key).exists()
+        return not (stored or (self.archive and self.archive.find(work, stored=False)))

@@ -20,7 +20,10 @@ def write_index(workspace: Workspace) -> None:
 
 
 def finish_publishing(workspace: Workspace, used: Collection[Path]) -> None:
-    """Delete the published runs that no notebook `used`, and describe the rest."""
+    """Delete the standard runs that no notebook `used`, and describe the rest.
+
+    Long runs are a folder deeper, and only a person deletes one.
+    """
     folder = workspace.root / "runs"
     for path in set(folder.glob("*/*.npz")) - set(used):
         path.unlink()

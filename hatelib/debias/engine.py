@@ -1,0 +1,85 @@
+"""A network, with the compiled steps that train it and the compiled functions that run it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from hatelib.debias.losses import Batch
+from hatelib.debias.network import Network, Predictor
+from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.layers import Tensor
+from hatelib.encoder.steps import Step
+from hatelib.errors import HatelibError
+from hatelib.profiles import TrainingSettings
+from hatelib.runs.identity import Unidentifiable, identify
+
+PARTS = ("encoder", "classifier", "adversary")
+# A batch has this key if its texts are followed by a partner for each.
+WITH_PARTNERS = "with_partners"
+Loss = Callable[..., Tensor]
+
+
+def _construction(network: Network) -> list[Any]:
+    """All of a network that compiling fixes: its layers, their settings, and what is frozen."""
+    found: list[Any] = [id(variable) for variable in network.trainable_variables]
+    for layer in network._flatten_layers():
+        for name, value in vars(layer).items():
+            if not name.startswith("_") and name != "built":
+                found.append((name, value if isinstance(value, int | float | str) else id(value)))
+    return found
+
+
+class Engine:
+    """Compiling takes seconds, so each step is compiled once and kept."""
+
+    def __init__(self, encoder: Encoder, settings: TrainingSettings, classes: int) -> None:
+        self.encoder, self.settings = encoder, settings
+        self.network = Network(encoder, settings, classes)
+        self._compiled_for: list[Any] = []
+        self._loss: Loss
+        self.notice_changes()
+
+    def notice_changes(self) -> bool:
+        """Whether a method has changed how the network is built. If so, all is compiled again."""
+        if (now := _construction(self.network)) == self._compiled_for:
+            return False
+        self._compiled_for = now
+        self.predict = Predictor(self.network)
+        self._steps: dict[object, Step] = {}
+        return True
+
+    def step(self, loss: Loss, parts: Sequence[str]) -> Step:
+        """The step that lowers `loss` by changing `parts` of the network, until the next call.
+
+        Compiling fixes every constant that a loss reads, so a step is reused only for a loss with
+        the same identity.
+        """
+        if not parts or set(parts) - set(PARTS):
+            raise HatelibError(f"parts is {parts!r}. List one or more of {PARTS}.")
+        network, settings, self._loss = self.network, self.settings, loss
+
+        def value(inputs: Any) -> Tensor:
+            features = network.features(inputs, training="encoder" in parts)
+            constants = {name: column[0] for name, column in inputs["settings"].items()}
+            extra, size = dict(inputs["extra"]), settings.batch_size
+            if WITH_PARTNERS in inputs:
+                features, extra["partner"] = features[:size], features[size:]
+            return self._loss(network, Batch(features, **inputs["rows"]), **constants, **extra)
+
+        groups = [
+            (
+                getattr(network, part).trainable_variables,
+                settings.encoder_rate if part == "encoder" else settings.head_rate,
+            )
+            for part in parts
+        ]
+        if not any(variables for variables, _ in groups):
+            raise HatelibError(
+                f"All of {parts} is frozen, so nothing could learn. Unfreeze a part."
+            )
+        try:
+            key = identify(loss), tuple(parts)
+        except Unidentifiable:
+            return Step(network, value, groups)
+        if key not in self._steps:
+            self._steps[key] = Step(network, value, groups)
+        return self._steps[key]

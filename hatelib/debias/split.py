@@ -1,0 +1,44 @@
+"""The rows of one run."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hatelib.data.labels import Scheme
+from hatelib.runs.identity import fingerprint
+
+
+@dataclass(frozen=True)
+class Split:
+    """One fold's rows, each with a `label`, a `dialect` and `toxic`, and its place as its index.
+
+    Any other columns of `train` are numbers that a method may learn from.
+    """
+
+    title: str
+    train: pd.DataFrame
+    validation: pd.DataFrame
+    test: pd.DataFrame
+    scheme: Scheme
+    groups: tuple[str, str]
+    seed: tuple[int, int]
+
+    @functools.cached_property
+    def key(self) -> str:
+        """A hash of all but the title."""
+        tables = [
+            np.array(
+                [
+                    rows.index,
+                    self.scheme.codes(rows["label"]),
+                    pd.Index(self.groups).get_indexer(pd.Index(rows["dialect"])),
+                ],
+                dtype="<i8",
+            )
+            for rows in (self.train, self.validation, self.test)
+        ]
+        others = self.train.drop(columns=["label", "dialect", "toxic"])
+        numbers = list(others), others.to_numpy("<f8")
+        return fingerprint(tables, numbers, self.scheme, self.groups, self.seed)

@@ -1,0 +1,28 @@
+"""Rounding probabilities so that a published run takes about a byte a number."""
+
+import numpy as np
+from scipy.special import softmax
+
+_STEP, _SMALLEST = 1 / 32, 1e-7
+
+
+def to_steps(probabilities: np.ndarray) -> np.ndarray:
+    """Log-odds against the first class, as whole numbers of steps.
+
+    Each row keeps its likeliest class. A column of probabilities is taken as two classes.
+    """
+    wide = probabilities.astype(float)
+    wide = np.column_stack([1 - wide, wide]) if wide.ndim == 1 else wide
+    logs = np.log(wide.clip(_SMALLEST))
+    steps = np.rint((logs - logs[:, :1]) / _STEP)
+    # Rounding could tie the likeliest class with another, so keep it at least a step ahead.
+    winner = np.arange(wide.shape[1]) == wide.argmax(axis=1)[:, None]
+    steps[winner] = np.maximum(steps[winner], np.where(winner, -np.inf, steps).max(axis=1) + 1)
+    rounded = (steps - steps[:, :1])[:, 1:].astype("<i2")
+    return rounded[:, 0] if probabilities.ndim == 1 else rounded
+
+
+def from_steps(steps: np.ndarray) -> np.ndarray:
+    """The probabilities that `to_steps` was given, to within a point."""
+    wide = softmax(np.column_stack([np.zeros(len(steps)), steps * _STEP]), axis=1)
+    return np.asarray(wide[:, 1] if steps.ndim == 1 else wide, dtype="float32")
