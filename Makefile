@@ -35,7 +35,7 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long accept runs long-runs demo setup test test-all test-fast lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long accept runs long-runs demo setup test test-all test-fast lint lab restore release site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
@@ -83,6 +83,9 @@ lab: setup  ## open the notebooks in JupyterLab
 
 restore: setup  ## put notebooks/, figures/ and runs/ back as they came, keeping yours under build/
 	@"$(PY)" -m hatelib restore
+
+release:  ## record the last commit's notebooks, figures and runs as what `make restore` returns to
+	git rev-parse HEAD:notebooks HEAD:figures HEAD:runs > .release.partial && mv .release.partial .release
 
 site: setup  ## turn the executed notebooks and the docs into a book in build/site
 	@"$(PY)" -m hatelib site $(CHOICES)

@@ -4,7 +4,7 @@ gap is not the luck of one training run."""
 from hatelib.notebook.prose import pick, show, wide
 
 table = pick(
-    dialect.published("dialect_results"), classes="all", sampling="natural", method="baseline"
+    dialect.read_result("dialect_results"), classes="all", sampling="natural", method="baseline"
 )
 gaps = pick(table, metric="toxic_fpr", group="gap").query("fold != 'all'")
 show(wide(gaps, "fold", "group", signed=True))

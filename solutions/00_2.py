@@ -4,7 +4,7 @@ it is the larger group, because so few of its texts are labelled harmless."""
 from hatelib.notebook.prose import pick
 
 table = pick(
-    dialect.published("dialect_results"), classes="all", sampling="natural", method="baseline"
+    dialect.read_result("dialect_results"), classes="all", sampling="natural", method="baseline"
 )
 answer = pick(table, fold="all", metric="toxic_fpr")["n"].tolist()[:2]
 print(answer)

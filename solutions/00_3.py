@@ -3,7 +3,7 @@ nothing to go on once the post is new."""
 
 from hatelib.notebook.prose import pick, show, wide
 
-accuracy = culture.published("06_accuracy")
+accuracy = culture.read_result("06_accuracy")
 show(wide(accuracy, "model", "protocol"))
 answer = pick(accuracy, protocol="post").set_index("model")["value"].idxmax()
 print(answer)

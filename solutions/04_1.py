@@ -3,7 +3,7 @@ the encoder can fool its own adversary while a fresh probe still reads the diale
 
 from hatelib.metrics import auc
 
-for each in (Baseline(), papers.Beutel(10)):
+for each in (Baseline(), Beutel(10)):
     run = experiment.run(each, sampling="matched")
     answer = run.validation_scores["macro_f1"]
     probe = auc(run.test["dialect"].eq(first), run.test["probe"])[0]

@@ -3,6 +3,7 @@ the gap, but it only shifts scores, so expect a threshold for each dialect to do
 
 from keras import ops
 
+from hatelib.debias import Method
 from hatelib.debias.losses import task_loss
 
 benign_classes = len(scheme.benign)
@@ -19,7 +20,7 @@ def penalised_loss(network, batch, strength):
 
 
 @dataclass(frozen=True)
-class GapPenalty(debias.Method):
+class GapPenalty(Method):
     name = "gap penalty"
     strength: float = 2.0
 

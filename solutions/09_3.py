@@ -3,9 +3,10 @@ and still differ in their spread, which a curved boundary picks up."""
 
 from sklearn.svm import SVC
 
+from hatelib.debias import Leace
 from hatelib.metrics import auc
 
-trainer = experiment.trainer(start=debias.Leace())
+trainer = experiment.trainer(start=Leace())
 seen, unseen = trainer.sample(2000).dropna(), trainer.validation.dropna()
 reader = SVC().fit(trainer.features(seen), seen["dialect"].eq(first))
 found = auc(unseen["dialect"].eq(first), reader.decision_function(trainer.features(unseen)))[0]

@@ -5,27 +5,16 @@ import statistics
 from pathlib import Path
 
 import nbformat
-import numpy as np
 import pandas as pd
 import pytest
 
-from hatelib import Workspace, debias
-from hatelib.auditing.models import open_model
-from hatelib.culture import CultureMF, MixedEffects
-from hatelib.culture.background_tokens import BackgroundTokens
-from hatelib.culture.fitting import scores
-from hatelib.culture.language_model import LanguageModel
+from hatelib import Workspace
 from hatelib.data.annotations import load_annotations
 from hatelib.data.behaviour import hatecheck
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
-from hatelib.debias.estimators import estimator_codes
-from hatelib.debias.fitting import Fitter
-from hatelib.encoder.classifier import Classifier
-from hatelib.encoder.embedding import embed
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
-from hatelib.runs.identity import identify
 from hatelib.study.headlines import headlines
 from hatelib.workflow.notebooks import find_notebooks
 
@@ -71,7 +60,15 @@ def test_a_notebook_has_short_cells_words_for_headers_and_agrees_with_hatelib(na
     assert max(lengths) <= 20
     assert statistics.median(lengths) <= 7
     assert re.findall(r">([^<>]*[a-z]_[a-z][^<>]*)</t[hd]>", outputs(name)) == []
-    assert not re.search("✗|differs from hatelib", outputs(name))
+    assert not re.search("✗|Your method, on the test|other code", outputs(name))
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_a_notebook_loads_nothing_that_another_saved(name):
+    cells = nbformat.read(NOTEBOOKS[name].path, 4).cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    assert not re.search(r"made_by=|(Experiment\.open|Corpus\.load|Annotations\.load)\(", code)
+    assert NOTEBOOKS[name].needs == ()
 
 
 def test_every_exercise_has_a_solution_in_words_and_every_citation_an_entry():
@@ -105,37 +102,6 @@ def test_the_committed_baseline_meets_its_floor():
     )
     assert pick(pooled, metric="accuracy")["value"].item() >= 0.90
     assert pick(pooled, metric="macro_f1")["value"].item() >= 0.72
-
-
-def test_the_published_runs_are_small_indexed_and_hold_no_label_or_weight():
-    files = sorted(ROOT.glob("runs/*/*.npz"))
-    index = pd.read_csv(ROOT / "runs" / "index.csv", dtype=str)
-    assert [ROOT / "runs" / file for file in sorted(index["file"])] == files
-    assert index.notna().all(axis=None)
-    assert sum(file.stat().st_size for file in files) < 25e6
-    kinds = "scores|adversary|probe|prediction|replies|token|value|cut"
-    allowed = rf"(last_)?((test|validation)_)?({kinds})|history|about|format_version"
-    assert [
-        name for file in files for name in np.load(file) if not re.fullmatch(allowed, name)
-    ] == []
-
-
-def test_the_published_runs_come_from_this_code():
-    """If this fails, training code has changed: commit it, and see docs/runs.md."""
-    names = ("Method", "Xia", "BenignCost", "Counterfactual", "SoftLabels")
-    methods = [getattr(debias, name) for name in names]
-    models = [CultureMF, MixedEffects, BackgroundTokens]
-    present = [
-        *((*extra, Fitter, each) for each in methods for extra in ((), (debias.Model,))),
-        *((scores, embed, each) for each in models),
-        LanguageModel,
-        (Classifier, open_model),
-        estimator_codes,
-    ]
-    index = pd.read_csv(ROOT / "runs" / "index.csv", dtype=str)
-    assert (
-        list(index["run"][~index["code"].isin([identify(each).hatelib for each in present])]) == []
-    )
 
 
 def test_the_readmes_figures_are_the_published_ones():

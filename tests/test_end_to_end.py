@@ -83,7 +83,9 @@ def demo_run(project):
             notebook.cells.append(nbformat.v4.new_code_cell(checks))
         nbformat.write(notebook, path)
     edit(notebooks, "09", "share: float = 0.7", "share: float = 0.625")
-    edit(notebooks, "10", "panel = ", "assert methods['counterfactual'].share == 0.625\npanel = ")
+    for number in ("09", "10"):  # The edit must reach neither the rest of 09, nor 10.
+        unedited = "assert runs['counterfactual'][0].method.share == 0.7\n"
+        edit(notebooks, number, 'runs["recommended"] = ', f'{unedited}runs["recommended"] = ')
     assert "cannot be shown" not in call("make", "demo", *QUICK, cwd=project)
     return project / "build" / "demo-custom"
 
@@ -100,7 +102,8 @@ def test_the_demo_runs_every_notebook_and_solution_once(demo_run, project):
         assert ("invented" in cells[0].source, bool(cells[-1].outputs)) == (True, True)
         assert not re.search("HOLDS|DOES NOT HOLD|something else", shown(demo_run, name))
     assert re.search("Right.*\n.*Not yet", shown(demo_run, "01"))
-    assert "differs from hatelib's" in shown(demo_run, "09")
+    assert ">Yours<" in shown(demo_run, "09")
+    assert all("gives the same scores" in shown(demo_run, number) for number in ("03", "04"))
     assert "`make long PROFILE=demo PARAMS=" in shown(demo_run, "11")
     assert call("make", "demo", *QUICK, cwd=project).count("is up to date") == len(NOTEBOOKS)
     assert not (project / "empty").exists()
@@ -160,7 +163,7 @@ def test_six_annotators_with_no_attributes_get_what_can_be_run(project):
     rows.to_csv(project / "six.csv", index=False)
     quick = "PARAMS=leave_out=tiny"
     said = call("make", "08", "PROFILE=demo", "CULTURE_FILE=six.csv", quick, cwd=project)
-    assert said.count("attributes") == 3
+    assert said.count("need attributes") == 1
     table = pd.read_csv(project / "build/demo-own-custom/figures/culture_results.csv")
     assert set(table["protocol"]) == {"annotation", "post"}
     assert set(table["model"]) == {"majority", "text_only", "id_logistic", "mixed_effects"}

@@ -46,6 +46,8 @@ EDITS = {
     "a class method": "class H:\n @classmethod\n def f(cls): return 1\nvalue = H",
     "a field's factory": "@dataclasses.dataclass\nclass value:\n"
     " x: list = dataclasses.field(default_factory=lambda: [1])",
+    "a global that a query names": "X = 1\ndef value(): return pd.DataFrame().query('a > @X')",
+    "a query kept apart": "X = 1; Q = 'a > @X'\ndef value(): return pd.DataFrame().query(Q)",
     "a named tuple": "class value(typing.NamedTuple): x: int = 1",
     "an enum": "class E(enum.Enum): A = 1\ndef value(): return E.A.value",
 }
@@ -98,9 +100,11 @@ def test_a_module_that_is_edited_must_be_loaded_again(tmp_path, monkeypatch):
     assert identify(method) != before
 
 
-@pytest.mark.parametrize("name", ["'{}'", "pathlib.Path('{}')"])
-def test_an_edit_to_a_file_that_the_code_names_is_noticed(tmp_path, name):
-    path = tmp_path / "words.txt"
+@pytest.mark.parametrize("name", ["'{}'", "pathlib.Path('{}')", "'words'", "'~/words'"])
+def test_an_edit_to_a_file_that_the_code_names_is_noticed(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = tmp_path / "words"
     method = define(f"X = {name.format(path)}\ndef value(): return open(X).read()")
     path.write_text("a")
     before = identify(method)
@@ -156,7 +160,8 @@ def test_hatelibs_own_files_count_but_not_their_comments_or_the_process(tmp_path
         code = (
             "from hatelib.encoder.embedding import embed\n"
             f"from hatelib.runs.identity import identify\n{then}\n"
-            "print(identify(embed, {'a', 'b', 'c'}, lambda x: x in {'d', 'e', 'f'}))"
+            "found = identify(embed, {'a', 'b', 'c'}, lambda x: x in {'d', 'e', 'f'})\n"
+            "print('Identity', hash(tuple(map(ord, str(sorted(found.hatelib))))), found.own)"
         )
         options = {"env": {**os.environ, "PYTHONHASHSEED": seed}, "capture_output": True}
         done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, text=True, **options)

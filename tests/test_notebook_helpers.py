@@ -1,4 +1,4 @@
-"""What the notebooks lean on: words for code names, and classes that repeat hatelib's."""
+"""What the notebooks lean on: words for code names, and the methods that their cells spell out."""
 
 import importlib.util
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 
 from hatelib import debias
 from hatelib.notebook.names import in_words
-from hatelib.notebook.twins import unless_edited
+from hatelib.study.your_method import same_on_a_toy
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 
@@ -28,27 +28,19 @@ def defined_in(number, name, folder, old="", new=""):
 
 
 @pytest.mark.parametrize(
-    ("number", "name", "old", "new", "same"),
+    ("number", "name", "old", "new"),
     [
-        ("03", "Xia", "", "", True),
-        ("03", "Xia", "    confusion = ", "    # A comment.\n    confusion  =  ", True),
-        ("03", "Xia", "- target * logits", "+ target * logits", False),
-        ("03", "Xia", "- 0.02", "- 0.03", False),
-        ("03", "Xia", "epochs=3", "epochs=2", False),
-        ("03", "Xia", "class Xia(Steps):", "class Xia(Steps):\n    alpha: float = 0.5", False),
-        ("03", "Xia", "class Xia(Steps):", "class Xia(Steps):\n    def start(self): pass", False),
-        ("04", "Beutel", "", "", True),
-        ("04", "Beutel", "frozen - strength", "frozen + strength", False),
-        ("04", "Beutel", "ops.stop_gradient", "ops.abs", False),
-        ("04", "Beutel", "def negate_g", "task_loss = adversary_loss\ndef negate_g", False),
-        ("09", "Counterfactual", "", "", True),
-        ("09", "Counterfactual", '"not toxic"', '"toxic"', False),
-        ("09", "Counterfactual", "= 0.7", "= 1.0", False),
+        ("03", "Xia", 'name = "my_xia"', "rounds: int = 3"),
+        ("04", "Beutel", "frozen - strength", "frozen + strength"),
+        ("09", "Counterfactual", "= 0.7", "= 1.0"),
+        ("09", "Counterfactual", "= 0.7", "= __import__('dataclasses').field(default_factory=int)"),
+        pytest.param("03", "Xia", "epochs=3", "epochs=2", marks=pytest.mark.thorough),
+        pytest.param("09", "Counterfactual", '"not toxic"', '"toxic"', marks=pytest.mark.thorough),
     ],
 )
-def test_a_notebooks_class_is_hatelibs_until_it_is_edited(tmp_path, number, name, old, new, same):
-    mine = defined_in(number, name, tmp_path, old, new)
-    assert unless_edited(mine) is (getattr(debias, name) if same else mine)
+def test_an_edit_to_a_notebooks_method_is_noticed(tmp_path, number, name, old, new):
+    mine = defined_in(number, f"My{name}", tmp_path, old, new)
+    assert not same_on_a_toy(mine(), getattr(debias, name)())
 
 
 def test_codes_become_words_and_a_users_text_does_not():

@@ -21,11 +21,15 @@ from hatelib.runs.store import RUN_FORMAT, RunStore
 from hatelib.workflow.notebooks import find_notebooks
 
 ROOT, PROGRAM = Path(__file__).parents[1], Path(__file__).with_name("released_program.py")
-RELEASE, FIRST_MODELS = "b3da018", "ddcb731"
+RELEASE, LATEST, FIRST_MODELS = "b3da018", "cc8f8d2", "ddcb731"
 TEXTS = ["zorp the teapot is soggy", "blik the kite is lovely", "hello"]
 NOTEBOOK_01 = """
 from hatelib import Workspace
-from hatelib.data.corpora import Corpus, demo, prepare
+from hatelib.data.corpora import Corpus, demo
+try:
+    from hatelib.data.corpora import prepare
+except ImportError:
+    from hatelib.dialect.corpus import prepare
 from hatelib.data.sampling import make_splits
 workspace, corpus = Workspace("demo"), prepare(Corpus("generated", demo.tweets(600), demo.SCHEME))
 corpus.save(workspace)
@@ -70,10 +74,20 @@ def old(tmp_path_factory):
     return released(RELEASE, tmp_path_factory.mktemp("released"), SIGNATURES)
 
 
-def test_a_program_gives_the_same_tables_and_leaves_the_old_runs_whole(old):
-    stored = {path: path.read_bytes() for path in old.glob("build/runs/*/*")}
-    python(old, ROOT, PROGRAM.read_text(), "new")
-    before, after = (pd.read_pickle(old / f"{name}.pickle") for name in ("old", "new"))
+@pytest.fixture(scope="module")
+def latest(tmp_path_factory):
+    return released(LATEST, tmp_path_factory.mktemp("latest"), SIGNATURES)
+
+
+@pytest.fixture(params=["old", "latest"])
+def release(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_program_gives_the_same_tables_and_leaves_the_old_runs_whole(release):
+    stored = {path: path.read_bytes() for path in release.glob("build/runs/*/*")}
+    python(release, ROOT, PROGRAM.read_text(), "new")
+    before, after = (pd.read_pickle(release / f"{name}.pickle") for name in ("old", "new"))
     for name, table in before.items():
         pd.testing.assert_frame_equal(after[name], table, atol=0.01)
     assert all(path.read_bytes() == contents for path, contents in stored.items())
@@ -83,9 +97,9 @@ def test_a_program_gives_the_same_tables_and_leaves_the_old_runs_whole(old):
         assert {*read_arrays(path, RUN_FORMAT), "format_version"} == set(np.load(path))
 
 
-@pytest.mark.parametrize(("commit", "version"), [(FIRST_MODELS, 1), (RELEASE, 2)])
-def test_a_saved_model_gives_its_old_answers(old, tmp_path, commit, version):
-    folder = old if commit == RELEASE else released(commit, tmp_path)
+@pytest.mark.parametrize(("commit", "version"), [(FIRST_MODELS, 1), (RELEASE, 2), (LATEST, 2)])
+def test_a_saved_model_gives_its_old_answers(old, latest, tmp_path, commit, version):
+    folder = {RELEASE: old, LATEST: latest}.get(commit) or released(commit, tmp_path)
     assert np.load(folder / "old.hatelib")["format_version"] == version
     answers = Model.load(folder / "old.hatelib").predict(TEXTS)
     pd.testing.assert_frame_equal(
@@ -114,8 +128,8 @@ def test_old_trunk_states_are_taken_over_unless_they_are_damaged(old, tmp_path, 
     assert (tmp_path / "states" / name).read_bytes() == kept.tobytes()
 
 
-def test_every_public_name_takes_its_old_arguments(old):
-    signatures = json.loads((old / "signatures.json").read_text())
+def test_every_public_name_takes_its_old_arguments(release):
+    signatures = json.loads((release / "signatures.json").read_text())
     assert len(signatures) > 100
     for place, takes in signatures.items():
         module, *names = place.split()
@@ -126,12 +140,12 @@ def test_every_public_name_takes_its_old_arguments(old):
             assert list(inspect.signature(thing).parameters)[: len(takes)] == takes, place
 
 
-def test_every_make_target_and_notebook_parameter_is_still_there(old):
+def test_every_make_target_and_notebook_parameter_is_still_there(release):
     targets = [
         set(re.findall(r"^([\w-]+):", (each / "Makefile").read_text(), re.M))
-        for each in (old, ROOT)
+        for each in (release, ROOT)
     ]
     assert {"all", "site"} <= targets[0] <= targets[1]
     now = find_notebooks(ROOT)
-    for number, notebook in find_notebooks(old).items():
+    for number, notebook in find_notebooks(release).items():
         assert notebook.defaults.keys() <= now[number].defaults.keys()

@@ -16,6 +16,7 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
+from hatelib.notebook import data_options
 from hatelib.workflow.notebooks import find_notebooks
 from hatelib.workflow.plan import make_plan
 from hatelib.workflow.schedule import Forecast, next_to_start, ready
@@ -25,7 +26,7 @@ NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
 METADATA = {name: nbformat.read(each.path, 4).metadata.hatelib for name, each in NOTEBOOKS.items()}
 PARAMETERS = (
     'profile = "standard"\ncorpus = ""\ncorpus_file = ""\nvariant = ""\nsettings = {}\n'
-    "alpha = 0.05\ncosts = [1]"
+    "alpha = 0.05\ncosts = [1]\ndialect_threshold = 0.0"
 )
 START = "import hatelib, pandas as pd\nw = hatelib.Workspace(profile, corpus, variant, settings)\n"
 FIRST, SECOND = list(NOTEBOOKS)[1:3]
@@ -53,7 +54,7 @@ def root(tmp_path, monkeypatch):
     for name in NOTEBOOKS:
         write(root, name)
     write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [alpha]}))")
-    write(root, SECOND, "w.publish('out', w.load('t', made_by='01'))")
+    write(root, SECOND, "w.publish('out', w.load('t', made_by='01'))", needs=["01"])
     monkeypatch.chdir(root)
     return root
 
@@ -113,14 +114,41 @@ def test_progress_from_outside_the_notebook_is_labelled_too(root, capsys):
 
 
 @pytest.mark.slow
-def test_independent_notebooks_run_together_and_a_failure_stops_both(root, capsys):
-    other = "06_crehate_culture_mf"
+def test_notebooks_run_together_and_a_failure_stops_only_those_that_need_it(root, capsys):
     wait = "import os, time\nwhile not os.path.exists('{}'): time.sleep(0.05)\n"
     write(root, FIRST, "open('first', 'w')\n" + wait.format("other") + "1 / 0")
-    write(root, other, wait.format("first") + "open('other', 'w')\n" + wait.format("never"))
-    assert main(["run", "01", "06", "--jobs", "2"]) == 2
-    assert "ZeroDivisionError" in capsys.readouterr().err
-    assert not (root / "build/standard/stamps").exists()
+    write(root, "06_crehate_culture_mf", wait.format("first") + "open('other', 'w')")
+    assert main(["run", "02", "05", "06", "--jobs", "2"]) == 2
+    assert "ZeroDivisionError" in capsys.readouterr().err.splitlines()[-2]
+    assert sorted(path.name[:2] for path in root.glob("build/standard/stamps/*")) == ["05", "06"]
+
+
+@pytest.mark.slow
+def test_data_options_reach_a_notebook_without_the_first_being_run(root, capsys):
+    read = "from hatelib.notebook.data_options import recall\nfound = recall(w)"
+    write(root, "20_mine", read, "w.publish('out', pd.DataFrame({'alpha': [len(found)]}))")
+    assert ran(capsys, "20", "--params", "dialect_threshold=0.5") == ["20"]
+    assert data_options.recall(Workspace(variant="custom")) == {"dialect_threshold": 0.5}
+    assert out(root, "build/standard-custom") == 1
+    assert (ran(capsys, "20", "--params", "epochs=1"), out(root, "build/standard-custom")) == (
+        ["20"],
+        0,
+    )
+
+
+def test_options_given_by_hand_reach_other_notebooks_only_through_a_variant(root, capsys):
+    for variant in ("", "mine"):
+        data_options.remember(Workspace(variant=variant), {"dialect_threshold": 0.5, "other": 1})
+        assert ("Only this notebook" in capsys.readouterr().err) == (not variant)
+    assert data_options.recall(Workspace()) == {}
+    assert data_options.recall(Workspace(variant="mine")) == {"dialect_threshold": 0.5}
+
+
+def test_a_parameter_of_a_notebook_that_is_not_run_gets_a_notice(capsys):
+    make_plan(ROOT, ["02"], {}, {"rounds": "3", "text_column": "t"})
+    assert (
+        capsys.readouterr().err == "rounds has no effect here. The notebooks that use it: 03, 05.\n"
+    )
 
 
 def test_no_notebook_starts_before_those_that_it_needs(root):
@@ -170,7 +198,7 @@ def test_a_missing_upstream_notebook_is_named(root):
         Workspace().load("t", made_by="01")
     (root / "notebooks" / f"{FIRST}.ipynb").unlink()
     with pytest.raises(HatelibError, match="needs notebook 01, which is missing"):
-        make_plan(root, ["05"], {}, {})
+        make_plan(root, ["02"], {}, {})
 
 
 @pytest.mark.slow
@@ -205,19 +233,29 @@ def test_only_make_long_trains_a_long_run_and_a_notebook_may_end_for_want_of_dat
     assert (ran(capsys, "--long"), out(root)) == (["20"], 3)
 
 
-def test_restoring_puts_the_committed_files_back_and_keeps_the_students(root):
+def test_restoring_returns_to_the_release_over_a_students_commits_and_keeps_theirs(root):
+    def commit():
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        for command in (["init"], ["add", "."], [*who, "commit", "-m", "Next"]):
+            subprocess.run(["git", *command], check=True, capture_output=True)
+
+    def make(target, folder):
+        command = ["make", target, f"HATELIB_PYTHON={sys.executable}"]
+        subprocess.run(command, cwd=folder, env={**os.environ, "MAKEFLAGS": ""}, check=True)
+
+    (root / "notebooks" / "Makefile").write_text((ROOT / "notebooks" / "Makefile").read_text())
     for folder in ("figures", "runs"):
         (root / folder).mkdir()
         (root / folder / "a.csv").write_text("ours")
-    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-    for command in (["init"], ["add", "."], [*who, "commit", "-m", "Start"]):
-        subprocess.run(["git", *command], check=True, capture_output=True)
+    commit()
+    make("release", root)
     notebook = root / "notebooks" / f"{FIRST}.ipynb"
     original = notebook.read_bytes()
     notebook.write_text("a failed run")
     (root / "figures" / "a.csv").unlink()
     (root / "notebooks" / "mine.py").write_text("mine")
-    assert main(["restore"]) == 0
+    commit()
+    make("restore", root / "notebooks")
     assert (notebook.read_bytes(), (root / "figures" / "a.csv").read_text()) == (original, "ours")
     assert [each.read_text() for each in root.glob("build/before-restore/*/*/*")] == [
         "a failed run"
@@ -242,19 +280,9 @@ def test_the_site_refuses_another_profile_or_a_failed_run(root, capsys, output, 
 
 def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
     jobs = make_plan(root, [], {"corpus": "tweeteval"}, {"costs": "2,3.5", "epochs": "1"})
-    assert [job.notebook.number for job in jobs] == [
-        "00",
-        "01",
-        "02",
-        "03",
-        "04",
-        "05",
-        "09",
-        "10",
-        "11",
-        "12",
-        "13",
-    ]
+    assert {job.notebook.number for job in jobs} == {
+        each.number for each in NOTEBOOKS.values() if each.study != "culture"
+    }
     assert {job.workspace.name for job in jobs} == {"standard-tweeteval-custom"}
     assert (jobs[0].parameters["costs"], jobs[0].parameters["settings"]) == (
         [2, 3.5],
@@ -285,7 +313,7 @@ def test_a_students_notebook_runs_and_notices_its_modules_and_files(root, capsys
 
 @pytest.mark.slow
 def test_run_all_makes_what_is_missing_or_out_of_date_and_leaves_the_notebooks_alone(root):
-    write(root, SECOND, "w.save('u', w.load('t', made_by='01'))")
+    write(root, SECOND, "w.save('u', w.load('t', made_by='01'))", needs=["01"])
     write(root, "20_mine", "w.publish('out', w.load('u', made_by='02'))")
 
     def run_all():
@@ -297,6 +325,11 @@ def test_run_all_makes_what_is_missing_or_out_of_date_and_leaves_the_notebooks_a
 
     assert run_all() == 0.05
     write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [7]}))")
+    assert run_all() == 7
+    # An edited copy of a notebook saves under the same name, but its table is not taken for it.
+    write(root, f"{SECOND}-Copy1", "w.save('u', pd.DataFrame({'alpha': [-1]}))")
+    by_hand = [sys.executable, "-m", "papermill", f"{SECOND}-Copy1.ipynb", os.devnull]
+    subprocess.run(by_hand, cwd=root / "notebooks", check=True, capture_output=True)
     assert run_all() == 7
 
 
@@ -363,7 +396,7 @@ def test_terminating_make_stops_its_kernels(root):
 def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
     for name in list(NOTEBOOKS)[1:4]:
         write(root, name, minutes=9)
-    first, *rest = jobs = make_plan(root, ["03"], {}, {})
+    first, *rest = jobs = make_plan(root, ["01", "02", "03"], {}, {})
     forecast, clock = Forecast(jobs, workers=1), [0]
     monkeypatch.setattr("hatelib.workflow.schedule.time.monotonic", lambda: clock[0])
     assert forecast.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 27 min left."

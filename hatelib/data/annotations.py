@@ -9,7 +9,7 @@ import pandas as pd
 from hatelib.data import demo, sources
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.judgements import hate_labels, read_attributes, read_judgements
-from hatelib.data.shelf import Shelf
+from hatelib.data.table_store import TableStore
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.values import Names
@@ -54,14 +54,14 @@ class Annotations:
         )
         return same_tables and (self.name, self.texts) == (other.name, other.texts)
 
-    def save(self, workspace: Shelf) -> None:
-        """Hand the data on to later notebooks."""
+    def save(self, workspace: TableStore) -> None:
+        """Hand the data on to readers' own notebooks."""
         workspace.save("culture_records", self.records, dataset=self.name)
         workspace.save("culture_posts", pd.DataFrame({"text": self.texts}))
         workspace.save("culture_annotators", self.annotators)
 
     @classmethod
-    def load(cls, workspace: Shelf) -> "Annotations":
+    def load(cls, workspace: TableStore) -> "Annotations":
         """The data that notebook 06 saved."""
         records, posts, annotators = (
             workspace.load(f"culture_{part}", made_by="06")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hatelib.data import demo, schemes, sources
 from hatelib.data.labels import GROUPS, Scheme
-from hatelib.data.shelf import Shelf
+from hatelib.data.table_store import TableStore
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.columns import Columns
@@ -41,13 +41,13 @@ class Corpus:
         """Each text's `votes_<class>` from its annotators. Most corpora have no such columns."""
         return self.tweets.filter(regex="^votes_")
 
-    def save(self, workspace: Shelf) -> None:
-        """Hand the corpus on to later notebooks."""
+    def save(self, workspace: TableStore) -> None:
+        """Hand the corpus on to readers' own notebooks."""
         facts = {"benign": self.scheme.benign, "toxic": self.scheme.toxic, "groups": self.groups}
         workspace.save("tweets", self.tweets, corpus=self.name, **facts)
 
     @classmethod
-    def load(cls, workspace: Shelf) -> "Corpus":
+    def load(cls, workspace: TableStore) -> "Corpus":
         """The corpus that notebook 01 saved."""
         tweets = workspace.load("tweets", made_by="01")
         facts, tweets.attrs = tweets.attrs, {}

@@ -209,7 +209,8 @@ class Experiment:
             remark(
                 f"**A model has learnt nothing.** {run.method} on {self._title}, {classes}/"
                 f"{sampling}, fold {run.fold} {run.failure}, so its gap between the groups means "
-                "nothing. Give it more texts, or more `epochs`."
+                "nothing. The usual causes are too few texts, too few `epochs`, or too strong an "
+                "adversary."
             )
 
     def has_learnt(

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from hatelib.files import write_text
-from hatelib.notebook.lineage import name_of
+from hatelib.notebook.file_digests import name_of
 from hatelib.runs.identity import fingerprint
 
 _SUFFIX = r"-[0-9a-f]{8}$"

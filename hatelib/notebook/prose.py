@@ -12,13 +12,36 @@ from IPython.display import HTML, Markdown, display
 from hatelib.metrics.tidy import percent, pick, points, wide
 from hatelib.notebook.names import in_words, words
 
-__all__ = ["agrees", "examples", "percent", "pick", "points", "say", "show", "wide", "words"]
+__all__ = [
+    "agrees",
+    "examples",
+    "moved",
+    "percent",
+    "pick",
+    "points",
+    "say",
+    "show",
+    "wide",
+    "words",
+]
 
 
-def say(text: str) -> None:
-    """Show a computed paragraph. Emphasis works; HTML, links and maths stay as text."""
+def say(text: str, *, learnt: bool = True) -> None:
+    """Show a computed paragraph. Emphasis works; HTML, links and maths stay as text.
+
+    A paragraph about models is left out unless they have all `learnt` something.
+    """
+    if not learnt:
+        text = "*No conclusion is drawn here, because one of the models has learnt nothing.*"
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace("](", "]\\(")
     display(Markdown(textwrap.dedent(escaped).replace("$", "\\$").strip()))
+
+
+def moved(change: pd.Series) -> str:
+    """A verb for a change with a paired interval."""
+    if change["low"] <= 0 <= change["high"]:
+        return "does not clearly change"
+    return "lowers" if change["value"] < 0 else "raises"
 
 
 def show(table: pd.DataFrame, caption: str = "", *, index: bool | None = None) -> None:

@@ -25,3 +25,16 @@ def remark(sentence: str) -> None:
         say(f"> {sentence}")
     if sentence.startswith("**") or not in_notebook():
         notice(sentence.replace("**", ""))
+
+
+class Remarks:
+    """The remarks of one notebook, each of which is made only once."""
+
+    def __init__(self) -> None:
+        self.said: list[str] = []
+
+    def once(self, sentence: str) -> None:
+        """Make a remark, unless it has been made."""
+        if sentence not in self.said:
+            self.said.append(sentence)
+            remark(sentence)

@@ -1,6 +1,6 @@
 """The culture study's contest: every model gets the same number of tries on validation rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from hatelib.culture.experiment import CultureExperiment
 from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.linear import IdLogistic, Majority, MixedEffects, TextOnly
 from hatelib.culture.paper_model import CultureMF
+from hatelib.culture.results import losses
 from hatelib.culture.task import CultureModel
 from hatelib.culture.tuning import Tuned
 
@@ -25,6 +26,27 @@ def matrices(dimensions: int, penalty: float, largest: int) -> dict[tuple[str, s
         for tf in ("share", "count")
         for cells in ("observed", "all")
     }
+
+
+def reading_losses(
+    experiment: CultureExperiment, readings: Mapping[tuple[str, str], CultureMF]
+) -> pd.Series:
+    """Each reading's log loss on the first split's validation rows."""
+    rows = {
+        reading: experiment.run(model, "annotation", experiment.seeds[0], "validation")
+        for reading, model in readings.items()
+    }
+    return pd.Series({reading: losses(each).mean() for reading, each in rows.items()}, name="loss")
+
+
+def best_reading(
+    experiment: CultureExperiment, dimensions: int, penalty: float, largest: int
+) -> CultureMF | None:
+    """The paper's model as notebook 06 chooses it. Data with no attributes has none."""
+    if not experiment.data.has_attributes:
+        return None
+    readings = matrices(dimensions, penalty, largest)
+    return readings[reading_losses(experiment, readings).idxmin()]
 
 
 def tuned_paper_model(model: CultureMF) -> Tuned:
@@ -54,6 +76,14 @@ def ablations(model: CultureMF) -> list[Tuned]:
     return list(map(tuned_paper_model, model.ablations()))
 
 
+def with_ablations(experiment: CultureExperiment, model: CultureMF | None) -> pd.DataFrame:
+    """The contestants' predictions under every protocol, and the ablations' by annotation."""
+    tables = [experiment.predictions(contestants(model), experiment.data.protocols)]
+    if model:
+        tables.append(experiment.predictions(ablations(model), ["annotation"]))
+    return pd.concat(tables, ignore_index=True)
+
+
 def budget(
     experiment: CultureExperiment, models: Sequence[CultureModel], protocols: Sequence[str]
 ) -> pd.DataFrame:
@@ -64,8 +94,8 @@ def budget(
         varied = tried.loc[:, tried.nunique() > 1].rename(columns=lambda c: c.replace("_", " "))
         settings = [", ".join(map(" ".join, row.items())) for _, row in varied.iterrows()]
         for protocol in protocols:
-            losses = pd.DataFrame(experiment.losses(model, protocol, s) for s in experiment.seeds)
-            wins = losses.idxmin(axis=1)
+            by_split = pd.DataFrame(experiment.losses(model, protocol, s) for s in experiment.seeds)
+            wins = by_split.idxmin(axis=1)
             rows += [
                 (model.name, protocol, setting, wins.eq(at).sum())
                 for at, setting in enumerate(settings)
@@ -73,17 +103,25 @@ def budget(
     return pd.DataFrame(rows, columns=["model", "protocol", "setting", "splits"])
 
 
+def tenths(
+    experiment: CultureExperiment, model: CultureMF, seeds: Sequence[int], **changes: Any
+) -> pd.DataFrame:
+    """Predictions from the top tenth of the combinations, a random tenth, and all of them."""
+    subsets: list[dict[str, Any]] = [
+        {"name": "leverage 0.1", "order": "leverage", "share": 0.1},
+        {"name": "random 0.1", "order": "random", "share": 0.1},
+        {"name": "all"},
+    ]
+    return as_tuned(experiment, [(model, changes | each) for each in subsets], seeds)
+
+
 def with_another_solver(
     experiment: CultureExperiment, model: CultureMF, seeds: Sequence[int]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The ablations' predictions and the tenths', from a random start and four sweeps."""
     solver = {"factoriser": replace(model.factoriser, start="random", sweeps=4)}
-    tenths: list[dict[str, Any]] = [
-        {"name": f"{by} 0.1", "order": by, "share": 0.1} for by in ("leverage", "random")
-    ]
     variants = [(each, solver) for each in (model, *model.ablations())]
-    subsets = [(model, solver | each) for each in [*tenths, {"name": "all"}]]
-    return as_tuned(experiment, variants, seeds), as_tuned(experiment, subsets, seeds)
+    return as_tuned(experiment, variants, seeds), tenths(experiment, model, seeds, **solver)
 
 
 def as_tuned(

@@ -25,12 +25,14 @@ def _rates(table: pd.DataFrame) -> pd.DataFrame:
 
 def main_rates(dialect: Workspace) -> pd.DataFrame | None:
     """The table behind the overview's figure, if notebook 09 has been run."""
-    table = dialect.published("mitigation_results")
+    table = dialect.read_result("mitigation_results")
     return None if table is None else _rates(table)
 
 
 def _bias(read: Reader) -> str:
     rates = pick(_rates(read("mitigation_results")), method="baseline", metric="toxic_fpr")
+    if not read("09_learnt").set_index("method")["learnt"]["baseline"]:
+        return "**The classifier has learnt nothing**, so its gap between the groups means nothing."
     names = {} if rates["corpus"].iloc[0] == "generated" else _DIALECTS
     first, second = (
         f"{row['value']:.0%} of harmless {names.get(row['group'], row['group'])}"
@@ -121,7 +123,7 @@ def in_sentences(dialect: Workspace, culture: Workspace) -> str:
     for workspace, finding in [*parts, (culture, _culture), (culture, _background)]:
 
         def read(name: str, workspace: Workspace = workspace) -> pd.DataFrame:
-            if (table := workspace.published(name)) is None:
+            if (table := workspace.read_result(name)) is None:
                 raise LookupError(name)
             return table
 

@@ -18,7 +18,7 @@ _MODELS = {"culture_mf": "Culture paper's model", "id_logistic": "Two ids", "mix
 def headlines(workspace: Workspace) -> pd.DataFrame:
     """Each `figure`'s `value`, from whichever of the tables of results are there."""
     rows = []
-    if (dialect := workspace.published("mitigation_results")) is not None:
+    if (dialect := workspace.read_result("mitigation_results")) is not None:
         pooled = pick(dialect, corpus="davidson", fold="all", method=list(_METHODS))
         rows += [
             (
@@ -28,7 +28,7 @@ def headlines(workspace: Workspace) -> pd.DataFrame:
             for _, row in pooled.iterrows()
             if (row["group"], row["metric"]) in _MEASURES
         ]
-    if (culture := workspace.published("culture_results")) is not None:
+    if (culture := workspace.read_result("culture_results")) is not None:
         scores = pick(culture, dataset="crehate", metric="accuracy", model=list(_MODELS))
         scores = pick(scores, protocol=["annotation", "post"])
         means = scores.groupby(["model", "protocol"], sort=False)["value"].mean()

@@ -76,7 +76,7 @@ def frontier(experiment: Experiment, table: pd.DataFrame, same_as_threshold: boo
             rows["label"], rows["prediction"], group=rows["dialect"], scheme=scheme, groups=groups
         )
         curve.append({f"{prefix}value": scores[key] for prefix, key in axes.items()})
-    points = x.join(y).drop(["recommended"] * same_as_threshold).reset_index()
+    points = x.join(y).drop(["recommended"] if same_as_threshold else []).reset_index()
     return pd.concat([points, pd.DataFrame(curve).assign(method="Baseline, at any threshold")])
 
 

@@ -12,7 +12,7 @@ from hatelib.data.corpora import Corpus, load_corpus
 from hatelib.data.sampling import make_splits
 from hatelib.debias.experiment import Experiment, pool
 from hatelib.debias.method import Method
-from hatelib.debias.papers import Baseline, Beutel, Xia, XiaLast
+from hatelib.debias.papers import Xia, XiaLast
 from hatelib.debias.results import Results
 from hatelib.dialect.corpus import prepare
 from hatelib.errors import NotTrained
@@ -24,17 +24,6 @@ from hatelib.runs.store import RunStore
 
 Methods = Mapping[str, Method | Sequence[Method]]
 CASES = ("biased", "matched")
-
-
-def paper_methods(strengths: Sequence[float], rates: Sequence[float], **xia: int) -> Methods:
-    """The paper's methods, each as the candidates that a fold chooses among."""
-    xias = [Xia(rate=rate, **xia) for rate in rates]
-    return {
-        "baseline": Baseline(),
-        "xia": xias,
-        "xia_last": [XiaLast(each) for each in xias],
-        "beutel": [Beutel(strength) for strength in strengths],
-    }
 
 
 def full_size(profile: Profile) -> Profile:
@@ -69,6 +58,7 @@ class Trial:
     encoder: str
     predictions: pd.DataFrame
     missing: int
+    learnt: bool = True  # Whether every one of its models has learnt something.
 
     @classmethod
     def of(
@@ -86,12 +76,15 @@ class Trial:
             for name in everything
             if name != "untrained" or case == cases[-1]
         ]
+        learnt = True
         for fold, case, name in wanted:
             with suppress(NotTrained):
                 run = experiment.choose(everything[name], sampling=case, fold=fold)
                 tables.append(pool([run.test], name, "all", case).assign(fold=fold))
+                if run.failure and name != "untrained":
+                    learnt = False
         found = pd.concat(tables) if tables else pd.DataFrame()
-        return cls(experiment, encoder, found, len(wanted) - len(tables))
+        return cls(experiment, encoder, found, len(wanted) - len(tables), learnt)
 
     @property
     def name(self) -> str:

@@ -48,6 +48,11 @@ def train(
     return before, head.get_weights()[::2]
 
 
+def one_tagged_row() -> Batch:
+    """A batch of one text whose dialect is known, to try a loss on."""
+    return Batch(None, None, np.ones(1, "float32"), np.ones(1, "float32"), None)
+
+
 def value_and_slope(f: Callable[[Any], Any], x: float) -> list[float]:
     """f(x) and its derivative, under whichever backend Keras is using."""
     if keras.backend.backend() == "jax":

@@ -45,7 +45,7 @@ def report(workspace: Workspace, name: str, verdicts: pd.DataFrame) -> pd.DataFr
     """Publish some verdicts, and return them in two columns. Invented data gets no verdict."""
     if workspace.profile.name == "demo":
         verdicts = verdicts.assign(verdict=INVENTED).drop(columns="elsewhere", errors="ignore")
-    workspace.publish(name, verdicts)
+    workspace.write_result(name, verdicts)
     grounds = verdicts["measure"] + ": " + verdicts["result"]
     if "evidence" in verdicts:
         grounds += "; " + verdicts["evidence"]

@@ -16,7 +16,7 @@ from jupyter_client.manager import AsyncKernelManager
 
 from hatelib.errors import HatelibError, NothingMore, NotTrained
 from hatelib.files import MANIFEST, room_for
-from hatelib.notebook.lineage import MAKING
+from hatelib.notebook.commands import MAKING
 from hatelib.workflow.plan import Job
 
 _SECONDS_BETWEEN_BARS = 15

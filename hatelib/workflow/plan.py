@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hatelib.errors import HatelibError
-from hatelib.notebook import own_files
+from hatelib.notebook import data_options, own_files
 from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import SETTING_NAMES
+from hatelib.progress import notice
 from hatelib.workflow.notebooks import Notebook, find_notebooks, literal, resolve, with_upstream
 
 _DATA = {"dialect": ("corpus", "corpus_file"), "culture": ("culture_data", "culture_file")}
@@ -18,13 +19,17 @@ CHOICES = ("profile", "variant", *_DATA["dialect"], *_DATA["culture"])
 
 @dataclass(frozen=True)
 class Job:
-    """One notebook to run. `asked` is false if it is here only because another needs it."""
+    """One notebook to run. `asked` is false if it is here only because another needs it.
+
+    `data_options` say how its data is read, unless that is as in the study as published.
+    """
 
     notebook: Notebook
     parameters: dict[str, Any]
     workspace: Workspace
     asked: bool
     upstream: set[str]
+    data_options: dict[str, Any] | None = None
 
 
 def _convert(name: str, text: str, default: Any) -> Any:
@@ -41,6 +46,30 @@ def _convert(name: str, text: str, default: Any) -> Any:
     if kinds and type(value) not in kinds:
         raise HatelibError(f"The parameter {name} takes a value like {default!r}, not {text!r}.")
     return value
+
+
+def _parameters(notebook: Notebook, given: Mapping[str, str]) -> dict[str, Any]:
+    """Those of the given values that are parameters of a notebook."""
+    defaults = notebook.defaults
+    return {
+        key: _convert(key, text, defaults[key]) for key, text in given.items() if key in defaults
+    }
+
+
+def _check_overrides(
+    overrides: Mapping[str, str], planned: Sequence[Notebook], notebooks: Mapping[str, Notebook]
+) -> None:
+    """Refuse a name that no notebook has, and point out one that no planned notebook uses."""
+    used = {*SETTING_NAMES, *(name for each in planned for name in each.defaults)}
+    used |= {name for each in planned for name in data_options.NAMES.get(each.study, ())}
+    for name in sorted(overrides.keys() - used):
+        if owners := [number for number, each in notebooks.items() if name in each.defaults]:
+            notice(f"{name} has no effect here. The notebooks that use it: {', '.join(owners)}.")
+            continue
+        known = sorted(used)
+        close = difflib.get_close_matches(name, known, 1)
+        hint = f"Did you mean {close[0]}?" if close else f"The parameters are {', '.join(known)}."
+        raise HatelibError(f"Unknown parameter {name!r}. {hint}")
 
 
 def make_plan(
@@ -80,23 +109,22 @@ def make_plan(
         raise HatelibError("There is no notebook to run. `make restore` puts them back.")
     planned = [notebooks[number] for number in sorted(with_upstream(asked, notebooks))]
 
-    known = sorted({*SETTING_NAMES, *(name for each in planned for name in each.defaults)})
-    for name in overrides.keys() - set(known):
-        close = difflib.get_close_matches(name, known, 1)
-        hint = f"Did you mean {close[0]}?" if close else f"The parameters are {', '.join(known)}."
-        raise HatelibError(f"Unknown parameter {name!r}. {hint}")
+    _check_overrides(overrides, planned, notebooks)
     settings = {name: literal(text) for name, text in overrides.items() if name in SETTING_NAMES}
 
     jobs = []
     for notebook in planned:
-        defaults = notebook.defaults
-        given = {key: text for key, text in {**chosen, **overrides}.items() if key in defaults}
-        parameters = {key: _convert(key, text, defaults[key]) for key, text in given.items()}
+        parameters = _parameters(notebook, {**chosen, **overrides})
         if settings:
             parameters["settings"] = settings
         home = studies[0] if notebook.study == "both" else notebook.study
         data, variant = chosen.get(_DATA[home][0], ""), chosen.get("variant", "")
         workspace = Workspace(profile, data, variant, settings, study=home)
         upstream = with_upstream([notebook.number], notebooks)
-        jobs.append(Job(notebook, parameters, workspace, notebook.number in asked, upstream))
+        options = None
+        first = notebooks.get(data_options.FIRST_NOTEBOOK[home])
+        if first and not workspace.is_plain_study:
+            options = first.defaults | _parameters(first, {**chosen, **overrides})
+        is_asked = notebook.number in asked
+        jobs.append(Job(notebook, parameters, workspace, is_asked, upstream, options))
     return jobs

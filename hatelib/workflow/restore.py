@@ -14,18 +14,32 @@ from hatelib.workflow.scaffold import template
 _RESTORED = ("notebooks", "figures", "runs")
 
 
+def _released(root: Path, scratch: Path) -> bool:
+    """Lay out the released folders in `scratch`, if the project's git history has them.
+
+    The file `.release` names each folder's contents as git does, so no later commit can change
+    what they are. `make release` writes it.
+    """
+    if not ((root / ".git").exists() and (root / ".release").exists() and shutil.which("git")):
+        return False
+    for folder, tree in zip(_RESTORED, (root / ".release").read_text().split(), strict=False):
+        archive = scratch / f"{folder}.tar"
+        command = ["git", "archive", f"--output={archive}", f"--prefix={folder}/", tree]
+        if subprocess.run(command, cwd=root, capture_output=True, check=False).returncode:
+            return False
+        shutil.unpack_archive(archive, scratch, filter="data")
+    return True
+
+
 def _originals(root: Path, scratch: Path) -> Path:
-    """A folder with the files of the last commit or, outside a clone, of the installed package."""
-    if (root / ".git").exists() and shutil.which("git"):
-        archive = scratch / "head.tar"
-        command = ["git", "archive", f"--output={archive}", "HEAD", *_RESTORED]
-        if not subprocess.run(command, cwd=root, capture_output=True, check=False).returncode:
-            shutil.unpack_archive(archive, scratch, filter="data")
-            return scratch
+    """A folder with the files of the release: from git, or else from the installed package."""
+    if _released(root, scratch):
+        return scratch
     if template().resolve() == root.resolve():
         raise HatelibError(
-            "This folder is not a git clone, so it has no first copy to go back to. Download the "
-            "study again. `make figures` also makes the outputs and figures again."
+            "This folder has no git history that holds the release, so it has no first copy to go "
+            "back to. Download the study again. `make figures` also makes the outputs and "
+            "figures again."
         )
     return template()
 
@@ -49,3 +63,5 @@ def restore(root: Path) -> None:
                         shutil.copyfile(origin, written)
     where = f" Yours are in {kept.relative_to(root)}." if kept.exists() else ""
     notice(f"Restored {len(names)} file(s).{where}")
+    if any(name.suffix == ".ipynb" for name in names):
+        notice("In JupyterLab, reload each open notebook from disk, or it will save over them.")

@@ -21,7 +21,8 @@ import psutil
 from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
 from hatelib.files import write_text
-from hatelib.notebook.lineage import OPTIONS, options
+from hatelib.notebook import data_options
+from hatelib.notebook.commands import OPTIONS, as_options
 from hatelib.notebook.workspace import INVENTED, project_root
 from hatelib.profiles import require
 from hatelib.progress import notice
@@ -105,13 +106,17 @@ class _Session:
             executed.cells.insert(0, nbformat.v4.new_markdown_cell(INVENTED, id="invented"))
         write_text(target, nbformat.writes(executed) + "\n")
         seconds = round(time.time() - began)
-        stamp.write([*touched, target], began, {"seconds": seconds, "peak_mb": kernel.peak_mb})
+        stamp.write(set(touched), began, {"seconds": seconds, "peak_mb": kernel.peak_mb})
         shown = target.relative_to(workspace.root)
         notice(f"Wrote {shown} in {seconds} s, with {kernel.peak_mb} MB.")
         return True
 
     def run_all(self, jobs: Sequence[Job], workers: int, gigabytes: float) -> None:
-        """Run at most `workers` at once, within some memory. The first to fail stops the others."""
+        """Run at most `workers` at once, within some memory.
+
+        A notebook that fails stops only those that need its tables. The error comes at the end.
+        """
+        failures: dict[str, str] = {}
         forecast = Forecast(jobs, workers, training=self.variables[MODE] != "prefer")
         waiting, reported = list(jobs), time.monotonic()
         running: dict[Future[bool], Job] = {}
@@ -129,10 +134,19 @@ class _Session:
                         reported = time.monotonic()
                     for finished in wait(running, 1, FIRST_COMPLETED).done:
                         job = running.pop(finished)
-                        if finished.result():
-                            forecast.finish(job)
+                        try:
+                            if finished.result():
+                                forecast.finish(job)
+                        except HatelibError as error:
+                            number = job.notebook.number
+                            failures[number] = str(error)
+                            waiting = [each for each in waiting if number not in each.upstream]
+                            if waiting or running:
+                                notice(f"{error}\nThe notebooks that do not need it go on.")
             finally:
                 self.stop.set()
+        if failures:
+            raise HatelibError("\n".join(failures[number] for number in sorted(failures)))
 
 
 @contextmanager
@@ -186,8 +200,11 @@ def run(
         cluster.connect(cluster.scheduler()).close()
     elif workspace.profile.name == "paper":
         notice(paper_estimate(jobs, device_name()))
-    given = options({**choices, "params": shlex.join(map("=".join, overrides.items()))})
-    variables = {MODE: published, LONG: "1" * long, OPTIONS: json.dumps(given)}
+    for job in jobs:
+        if job.data_options is not None:
+            data_options.remember(job.workspace, job.data_options)
+    given = as_options({**choices, "params": shlex.join(map("=".join, overrides.items()))})
+    variables = {MODE: published, LONG: "1" if long else "", OPTIONS: json.dumps(given)}
     # Notebooks share the cores, and NumPy rounds differently with each number of threads.
     variables["OPENBLAS_NUM_THREADS"] = os.environ.get("OPENBLAS_NUM_THREADS") or "1"
     session = _Session(variables, force or for_tables or published == "refresh", for_tables)

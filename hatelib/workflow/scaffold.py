@@ -47,6 +47,6 @@ def lay_out(directory: Path) -> None:
             f"# The Python that has hatelib.\nHATELIB_PYTHON ?= {sys.executable}\n",
         )
     if kept:
-        shown = ", ".join(map(str, kept[:3])) + ", ..." * (len(kept) > 3)
+        shown = ", ".join(map(str, kept if len(kept) <= 3 else [*kept[:3], "..."]))
         notice(f"Left {len(kept)} existing file(s) as they were: {shown}")
     notice(f"Wrote {len(names) - len(kept)} file(s). Run `make demo` in {directory.resolve()}")

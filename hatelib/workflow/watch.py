@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hatelib.files import track
-from hatelib.notebook.lineage import imported_files
+from hatelib.notebook.file_digests import imported_files
 from hatelib.notebook.workspace import project_root
 from hatelib.runs.package import FOLDER
 
