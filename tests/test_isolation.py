@@ -105,8 +105,8 @@ def test_your_stored_run_says_so_and_can_be_trained_afresh(small, tmp_path, caps
 
 
 def test_an_edit_to_the_corpus_takes_effect(small):
-    experiment = small.variant("edited")
-    experiment.corpus = replace(small.corpus, tweets=small.corpus.tweets.copy())
+    copy = replace(small.corpus, tweets=small.corpus.tweets.copy())
+    experiment = small.variant("edited", corpus=copy)
     before = experiment.run(Method()).test
     experiment.corpus.tweets["text"] = "the same"
     after = experiment.run(Method()).test
@@ -156,10 +156,10 @@ class FlagEverything(GlobalThreshold):
         return 0.0
 
 
-def test_it_gets_one_warning(small, capsys):
-    assert small.has_learnt(Baseline())
+def test_it_gets_one_warning(experiment, capsys):
+    assert experiment.has_learnt(Baseline())
     assert "learnt nothing" not in capsys.readouterr().err
-    assert not small.has_learnt(Baseline(), FlagEverything())
+    assert not experiment.has_learnt(Baseline(), FlagEverything())
     assert capsys.readouterr().err.count("flags every validation text") == 1
 
 

@@ -80,13 +80,16 @@ class Experiment:
         self,
         note: str,
         *,
+        corpus: Corpus | None = None,
         splits: pd.DataFrame | None = None,
         profile: Profile | None = None,
         store: RunStore | None = None,
     ) -> "Experiment":
-        """The same corpus with something else changed. `note` goes in its runs' titles."""
+        """The same experiment with something changed. `note` goes in its runs' titles."""
         splits = self.splits if splits is None else splits
-        other = Experiment(self.corpus, splits, profile or self.profile, store or self.store)
+        other = Experiment(
+            corpus or self.corpus, splits, profile or self.profile, store or self.store
+        )
         other._title, other._fitters = f"{self._title}, {note}", self._fitters
         return other
 
