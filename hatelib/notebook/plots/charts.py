@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hatelib.notebook.plots.theme import GREY, MARKERS, colours, panels, themed, wrapped
+from hatelib.notebook.plots.wording import worded
 
 
 def _levels(table: pd.DataFrame, column: str | None) -> list[Any]:
@@ -55,6 +56,7 @@ def _as_percent(axis: Any) -> None:
 
 
 @themed
+@worded
 def intervals(
     table: pd.DataFrame,
     *,
@@ -111,6 +113,7 @@ def intervals(
 
 
 @themed
+@worded
 def curves(
     table: pd.DataFrame,
     *,
@@ -159,6 +162,7 @@ def curves(
 
 
 @themed
+@worded
 def bars(table: pd.DataFrame, *, y: str, column: str, hue: str, title: str, xlabel: str) -> Figure:
     """Horizontal bars of shares, in a panel for each `column`."""
     columns, hues = _levels(table, column), _levels(table, hue)
@@ -189,6 +193,7 @@ def bars(table: pd.DataFrame, *, y: str, column: str, hue: str, title: str, xlab
 
 
 @themed
+@worded
 def against_diagonal(
     table: pd.DataFrame, *, hue: str, column: str, title: str, xlabel: str, ylabel: str
 ) -> Figure:
@@ -207,6 +212,7 @@ def against_diagonal(
 
 
 @themed
+@worded
 def frontier(
     table: pd.DataFrame, *, hue: str, title: str, xlabel: str, ylabel: str, line: str
 ) -> Figure:

@@ -10,9 +10,11 @@ from matplotlib.patches import Patch, Rectangle
 
 from hatelib.notebook.names import words
 from hatelib.notebook.plots.theme import colours, panels, themed, wrapped
+from hatelib.notebook.plots.wording import worded
 
 
 @themed
+@worded
 def treemaps(table: pd.DataFrame, *, title: str) -> Figure:
     """For each `set`, a column a `dialect` cut into `label`s, with `n` as the area."""
     sets = list(table["set"].unique())
@@ -84,6 +86,7 @@ def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
 
 
 @themed
+@worded
 def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     """A table of fractions, shaded and written as percentages."""
     size = (4.5 + 0.95 * shares.shape[1], 2 + 0.3 * shares.shape[0])
@@ -104,6 +107,7 @@ def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
 
 
 @themed
+@worded
 def token_strips(table: pd.DataFrame, *, title: str) -> Figure:
     """For each `measure`, a row a `method`, with each `token` shaded by its `value`."""
     measures = list(table["measure"].unique())
