@@ -251,6 +251,48 @@ def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, 
     assert (interaction > 0.2) == (effect > 0)
 
 
+@pytest.mark.parametrize("model", [MixedEffects(), MODEL], ids=["ours", "the paper's"])
+def test_a_described_person_objects_to_what_their_region_does(store, model):
+    experiment = CultureExperiment(generated(effect=3), PROFILE, store)
+    people = [{"region": "island", "drink": "tea"}, {"region": "valley"}]
+    asked = experiment.ask(model, ["the teapot is soggy", "the bicycle is soggy"], people)
+    chance = asked.pivot(index="text", columns="region", values="score")
+    islanders_lead = chance["island"] - chance["valley"]
+    assert islanders_lead["the teapot is soggy"] > 0.1
+    assert islanders_lead["the bicycle is soggy"] < -0.1
+    for wrong in ({"region": "moon"}, {"planet": "island"}):
+        with pytest.raises(HatelibError, match="among"):
+            experiment.ask(model, "a text", wrong)
+
+
+def test_a_new_text_is_scored_without_q(store):
+    experiment = CultureExperiment(generated(effect=3), PROFILE, store)
+    without_q = replace(MODEL, inputs=("perception", "text"))
+    expected, *found = (
+        experiment.score_texts(model, ["the teapot is lovely"], 0)["score"]
+        for model in (without_q, MODEL, Tuned.over(MODEL, {}))
+    )
+    for scores in found:
+        np.testing.assert_array_equal(scores, expected)
+    with pytest.raises(HatelibError, match="which a new text lacks"):
+        experiment.score_texts(replace(MODEL, inputs=("q",)), ["the teapot is lovely"], 0)
+
+
+def test_each_split_has_its_own_worth_of_a_background():
+    loss = {  # By split and model, when 0, 2 and 4 judgements are known.
+        (0, newcomers.WITHOUT): (0.6, 0.5, 0.4),
+        (0, newcomers.WITH): (0.45, 0.4, 0.4),
+        (1, newcomers.WITHOUT): (0.6, 0.5, 0.4),
+        (1, newcomers.WITH): (0.7, 0.5, 0.4),
+    }
+    rows = pd.DataFrame(
+        {"seed": seed, "model": model, "known": known, "label": 1, "score": np.exp(-each)}
+        for (seed, model), losses in loss.items()
+        for known, each in zip((0, 2, 4), losses, strict=True)
+    )
+    assert newcomers.worth_by_split(rows).tolist() == pytest.approx([3, 0])
+
+
 @pytest.mark.thorough
 def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
     data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL, ENCODER]

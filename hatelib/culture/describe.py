@@ -1,5 +1,6 @@
 """Descriptions of the annotations: agreement, backgrounds, and the balance of a split."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from hatelib.culture.combinations import Combinations
 from hatelib.data.annotations import Annotations
+from hatelib.notebook.names import words
 
 PARTS = ["train", "validation", "test"]
 _SHOWN = 7
@@ -19,14 +21,38 @@ def common(answers: pd.Series) -> pd.Series:
     return answers.where(kept, "(other or none)")
 
 
+def answer_in_words(answer: str) -> str:
+    """How an answer to a question on background reads.
+
+    >>> [answer_in_words(each) for each in ("Othernone", "Middle_Eastern", "not_answer", "male")]
+    ['Other: none', 'Middle Eastern', 'Prefers not to say', 'Male']
+    """
+    # CREHate joins the box that a person ticked to whatever they wrote beside it.
+    text = re.sub(r"^Other(?!s?\b)", "Other: ", words(answer, "answer")).replace("_", " ")
+    return text[:1].upper() + text[1:]
+
+
+def menu(answers: pd.Series) -> list[tuple[str, str]]:
+    """Every answer as (its words, itself): by number or alphabet, with "Other" ones last.
+
+    >>> [label for label, _ in menu(pd.Series(["10-19", "Otherx", "5-9", None, "5-9", "adult"]))]
+    ['5-9', '10-19', 'Adult', 'Other: x']
+    """
+
+    def order(label: str) -> tuple[bool, str]:
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())
+        return label.startswith(("Other", "(other")), padded
+
+    pairs = [(answer_in_words(each), each) for each in answers.dropna().unique()]
+    return sorted(pairs, key=lambda pair: order(pair[0]))
+
+
 def agreement(data: Annotations, attribute: str) -> pd.DataFrame:
     """For two values of an attribute, the share of pairs of people who judged a post alike."""
     records = data.records.drop_duplicates(["post", "annotator"])
     group = common(data.annotators[attribute]).to_numpy()[records["annotator"]]
-    hate, judged = (
-        pd.crosstab(records["post"], group, votes, aggfunc="sum").fillna(0)
-        for votes in (records["label"], records["label"] * 0 + 1)
-    )
+    hate = pd.crosstab(records["post"], group, records["label"], aggfunc="sum").fillna(0)
+    judged = pd.crosstab(records["post"], group)
     themselves = np.diag(judged.sum())  # Nobody is paired with themself.
     alike = hate.T @ hate + (judged - hate).T @ (judged - hate) - themselves
     return (alike / (judged.T @ judged - themselves)).rename_axis(
@@ -38,8 +64,11 @@ def backgrounds(data: Annotations, part: pd.Series) -> pd.DataFrame:
     """The share of each part's records that come from each `answer` to each `attribute`."""
     tables = []
     for attribute, answers in data.annotators.items():
-        given = common(answers).str.replace("_", " ").to_numpy()[data.records["annotator"]]
-        shares = pd.crosstab(given, part, normalize="columns")[PARTS]
+        shown = common(answers)
+        labels = {answer: label for label, answer in menu(shown)}
+        given = shown.to_numpy()[data.records["annotator"]]
+        shares = pd.crosstab(given, part, normalize="columns").loc[list(labels), PARTS]
+        shares = shares.rename(index=labels)
         shares = shares.rename_axis(index="answer").melt(ignore_index=False).reset_index()
         tables.append(shares.assign(attribute=attribute))
     return pd.concat(tables, ignore_index=True)

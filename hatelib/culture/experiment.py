@@ -4,7 +4,7 @@ import copy
 import functools
 import itertools
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
@@ -13,13 +13,16 @@ import pandas as pd
 
 from hatelib.culture.combinations import Combinations, find_combinations
 from hatelib.culture.fitting import scores
+from hatelib.culture.paper_model import CultureMF
 from hatelib.culture.splits import split
 from hatelib.culture.task import CultureModel, Origin, Task
 from hatelib.culture.tuning import Tuned
 from hatelib.culture.workers import fit_elsewhere
 from hatelib.data.annotations import Annotations
+from hatelib.data.cleaning import clean, decode
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
+from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, Profile, require
 from hatelib.progress import progress
 from hatelib.runs.store import RunStore
@@ -136,16 +139,73 @@ class CultureExperiment:
         return pd.concat(found).reset_index(names="record")
 
     def score_texts(self, model: CultureModel, texts: Sequence[str], seed: int) -> pd.DataFrame:
-        """Every annotator's attributes and predicted `score` for each new `text`."""
-        task, people = self.task("annotation", seed), len(self.data.annotators)
-        post, annotator = np.divmod(np.arange(len(texts) * people), people)
+        """Every annotator's attributes and predicted `score` for each new `text`.
+
+        Nobody has judged a new text, so it has no q. The paper's model is fitted without q here.
+        """
+        return self._score_new(model, self.task("annotation", seed), texts, self.data.annotators)
+
+    def ask(
+        self,
+        model: CultureModel,
+        texts: str | Sequence[str],
+        people: Mapping[str, str] | Sequence[Mapping[str, str]],
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """The chance, `score`, that each of some described people calls each new `text` hate.
+
+        A person is a mapping such as ``{"gender": "female"}``, and may leave attributes out. They
+        are a stranger, so the model is fitted to the split that holds people out, and without q as
+        in `score_texts`. Each new question is a new fit, so ask about many at once.
+        """
+        known = self.data.annotators
+        described = [people] if isinstance(people, Mapping) else list(people)
+        require(bool(described), "people", people, "one or more descriptions")
+        for name, answer in (pair for person in described for pair in person.items()):
+            if name not in known:
+                raise HatelibError(f"{name!r} is not among the attributes: {', '.join(known)}.")
+            if answer not in (answers := known[name].value_counts().index):
+                raise HatelibError(
+                    f"{answer!r} is not among the annotators' answers for {name}. The commonest "
+                    f"are {', '.join(map(repr, answers[:10]))}."
+                )
+        strangers = pd.DataFrame(described, columns=known.columns).astype(known.dtypes)
+        everyone = pd.concat([known, strangers], ignore_index=True)
+        protocol = "annotator" if "annotator" in self.data.protocols else "annotation"
+        task = replace(
+            self.task(protocol, self.seeds[0] if seed is None else seed),
+            annotators=everyone,
+            combinations=functools.cache(functools.partial(find_combinations, everyone)),
+        )
+        return self._score_new(model, task, texts, strangers).reset_index(drop=True)
+
+    def _score_new(
+        self, model: CultureModel, task: Task, texts: str | Sequence[str], people: pd.DataFrame
+    ) -> pd.DataFrame:
+        """Scores on new texts for `people`, who are the last of the task's annotators."""
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        require(bool(texts), "texts", texts, "one or more texts")
+        cleaned = [clean(decode(text)) for text in texts]
+        post, person = np.divmod(np.arange(len(texts) * len(people)), len(people))
+        annotator = len(task.annotators) - len(people) + person
         extended = replace(
             task,
             queries=pd.DataFrame({"post": len(task.texts) + post, "annotator": annotator}),
-            texts=[*task.texts, *texts],
+            texts=[*task.texts, *cleaned],
             embeddings=lambda: list(
-                map(np.vstack, zip(task.embeddings(), self._embed(texts), strict=True))
+                map(np.vstack, zip(task.embeddings(), self._embed(cleaned), strict=True))
             ),
         )
-        score = scores(extended, model)["test_scores"]
-        return self.data.annotators.iloc[annotator].assign(text=np.array(texts)[post], score=score)
+        score = scores(extended, _without_q(model))["test_scores"]
+        return people.iloc[person].assign(text=np.array(texts)[post], score=score)
+
+
+def _without_q(model: CultureModel) -> CultureModel:
+    """The model as it must be for a post that nobody has judged."""
+    if isinstance(model, Tuned):
+        return model.map(model.name, _without_q)
+    if isinstance(model, CultureMF):
+        inputs = tuple(each for each in model.inputs if each != "q")
+        require(bool(inputs), "inputs", model.inputs, "more than q, which a new text lacks")
+        return replace(model, inputs=inputs)
+    return model

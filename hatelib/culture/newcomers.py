@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,11 @@ def curves(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(table, columns=columns)
 
 
+def _judgements_to_save(saved: Any, own: pd.Series) -> np.ndarray:
+    """How many judgements save this much log loss, given the change that each count makes."""
+    return np.asarray(np.interp(saved, (-own).cummax(), own.index, left=0, right=np.inf))
+
+
 def worth(curves: pd.DataFrame) -> pd.Series:
     """How many judgements lower the log loss as far as a background does, by interpolation.
 
@@ -82,5 +88,14 @@ def worth(curves: pd.DataFrame) -> pd.Series:
     gains = curves.query("metric == 'log_loss' and kind == 'gain'").set_index(["model", "known"])
     own, background = gains.loc[WITHOUT]["value"], gains.loc[WITH].iloc[0]
     saved = -background[["value", "high", "low"]].to_numpy(float)
-    found = np.interp(saved, (-own).cummax(), own.index, left=0, right=np.inf)
-    return pd.Series(found, ["value", "low", "high"])
+    return pd.Series(_judgements_to_save(saved, own), ["value", "low", "high"])
+
+
+def worth_by_split(predictions: pd.DataFrame) -> pd.Series:
+    """The `value` of `worth`, as each split alone would give it."""
+    found = {}
+    for seed, rows in predictions.groupby("seed"):
+        loss = losses(rows).groupby([rows["model"], rows["known"]]).mean()
+        change = loss - loss[WITHOUT].iloc[0]
+        found[seed] = float(_judgements_to_save(-change[WITH].iloc[0], change[WITHOUT]))
+    return pd.Series(found)
