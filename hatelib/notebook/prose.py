@@ -15,6 +15,7 @@ from hatelib.notebook.names import in_words, words
 __all__ = [
     "agrees",
     "examples",
+    "gap_moved",
     "moved",
     "percent",
     "pick",
@@ -44,6 +45,21 @@ def moved(change: pd.Series) -> str:
     return "lowers" if change["value"] < 0 else "raises"
 
 
+def gap_moved(before: float, change: pd.Series) -> str:
+    """A verb for what a change does to a gap. A gap that changes sign has not been closed.
+
+    >>> fall = pd.Series({"value": -0.03, "low": -0.04, "high": -0.02})
+    >>> [gap_moved(before, fall) for before in (0.05, 0.01, -0.002)]
+    ['narrows', 'reverses', 'widens']
+    """
+    if change["low"] <= 0 <= change["high"]:
+        return "does not clearly change"
+    after = before + change["value"]
+    if before * after < 0:
+        return "reverses"
+    return "narrows" if abs(after) < abs(before) else "widens"
+
+
 def show(table: pd.DataFrame, caption: str = "", *, index: bool | None = None) -> None:
     """Show a whole table, in words. Rows that are only numbered are shown without their numbers."""
     if index is None:
@@ -56,9 +72,9 @@ def show(table: pd.DataFrame, caption: str = "", *, index: bool | None = None) -
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{left}</div>'))
 
 
-def agrees(ours: Any, library: Any) -> None:
+def agrees(ours: Any, library: Any, within: float = 1e-4) -> None:
     """Say whether what a notebook worked out is what hatelib does."""
-    same = np.shape(ours) == np.shape(library) and np.allclose(ours, library, atol=1e-4)
+    same = np.shape(ours) == np.shape(library) and np.allclose(ours, library, atol=within)
     say("✓ hatelib gives the same." if same else "✗ **hatelib gives something else.**")
 
 

@@ -20,22 +20,10 @@ def by_fold(
     return table.add_prefix("fold ")
 
 
-def xia_choices(
-    experiment: Experiment, kept: Sequence[Method], last: Sequence[Method], grid: Grid
-) -> pd.DataFrame:
-    """Each fold's rate and round."""
-
-    def rate(run: Run) -> str:
-        return f"rate {vars(run.method.trained_by())['rate']:g}"
-
-    def with_round(run: Run) -> str:
-        return f"{rate(run)}, round {run.history.dropna(subset='kept')['round'].item()}"
-
-    tables = {
-        "xia": by_fold(experiment, kept, grid, with_round),
-        "xia_last": by_fold(experiment, last, grid, rate),
-    }
-    return pd.concat(tables, names=["method"])
+def rate_and_round(run: Run) -> str:
+    """The learning rate of a run of Xia's method, and the round that it kept."""
+    kept = run.history.dropna(subset="kept")["round"].item()
+    return f"rate {vars(run.method.trained_by())['rate']:g}, round {kept}"
 
 
 def xia_curves(histories: Mapping[float, pd.DataFrame]) -> pd.DataFrame:

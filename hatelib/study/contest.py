@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hatelib.culture.experiment import CultureExperiment
@@ -11,7 +12,7 @@ from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.linear import IdLogistic, Majority, MixedEffects, TextOnly
 from hatelib.culture.paper_model import CultureMF
 from hatelib.culture.results import losses
-from hatelib.culture.task import CultureModel
+from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
 
 _DECAYS = ((1e-5, 0.1), (3e-4, 0.03), (1e-3, 0.01), (5e-3, 0.003))
@@ -58,6 +59,20 @@ def tuned_paper_model(model: CultureMF) -> Tuned:
 def tuned_mixed_effects() -> Tuned:
     """Our model, at four prior spreads."""
     return Tuned.over(MixedEffects(), *({"text": a, "spelling": b} for a, b in _OURS))
+
+
+def ours_on_a_toy(
+    records: pd.DataFrame, queries: pd.DataFrame, people: pd.DataFrame, spreads: Mapping[str, Any]
+) -> np.ndarray:
+    """Our model's scores for some `queries` on posts that have no text, to check a cell against."""
+    posts = queries["post"].max() + 1
+    unused: Any = None  # The model reads no stored run, and no combinations.
+    task = Task(
+        "annotation", 0, records, records.head(0), queries, ["a post"] * posts, people,
+        store=unused, embeddings=lambda: [np.eye(posts)], combinations=unused, origin=unused,
+    )  # fmt: skip
+    model = MixedEffects(text=0, spelling=0, text_by_background=0, text_by_annotator=0, **spreads)
+    return model.predict(task)[len(records) :]
 
 
 def contestants(model: CultureMF | None) -> list[CultureModel]:

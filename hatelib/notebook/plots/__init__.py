@@ -1,18 +1,24 @@
-"""Each function takes a table and returns a matplotlib figure."""
+"""Figures that would take too many lines in a cell. Each returns a matplotlib figure.
 
-from hatelib.notebook.plots.charts import against_diagonal, bars, curves, frontier, intervals
+For any other, use seaborn on the axes of `panels`, inside `with style():`.
+"""
+
+from hatelib.notebook.plots.charts import curves, frontier, intervals
 from hatelib.notebook.plots.diagrams import gradient_diagram, xia_diagram
 from hatelib.notebook.plots.grids import confusions, heatmap, token_strips, treemaps
+from hatelib.notebook.plots.theme import colours, panels, preview, style
 
 __all__ = [
-    "against_diagonal",
-    "bars",
+    "colours",
     "confusions",
     "curves",
     "frontier",
     "gradient_diagram",
     "heatmap",
     "intervals",
+    "panels",
+    "preview",
+    "style",
     "token_strips",
     "treemaps",
     "xia_diagram",

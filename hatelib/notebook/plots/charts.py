@@ -163,56 +163,6 @@ def curves(
 
 @themed
 @worded
-def bars(table: pd.DataFrame, *, y: str, column: str, hue: str, title: str, xlabel: str) -> Figure:
-    """Horizontal bars of shares, in a panel for each `column`."""
-    columns, hues = _levels(table, column), _levels(table, hue)
-    across = min(3, len(columns))
-    down = -(-len(columns) // across)
-    figure, grid = panels(title, down, across, (11, 1 + 2.3 * down))
-    for axes, level in zip(grid.flat, columns, strict=False):
-        part = _where(table, column, level)
-        places = {name: at for at, name in enumerate(_levels(part, y))}
-        for at, rows, style in _series(part, table, hue):
-            offset = (at - (len(hues) - 1) / 2) * 0.8 / len(hues)
-            axes.barh(
-                rows[y].map(places) + offset,
-                rows["value"],
-                0.8 / len(hues),
-                color=style["color"],
-                label=style["label"],
-                lw=0,
-            )
-        axes.set_yticks(range(len(places)), [wrapped(name, 24) for name in places], fontsize=8)
-        axes.set(title=wrapped(level), xlabel=xlabel, ylim=(len(places) - 0.5, -0.5))
-        axes.grid(axis="y", visible=False)
-        _as_percent(axes.xaxis)
-    for unused in grid.flat[len(columns) :]:
-        unused.remove()
-    _legend(figure)
-    return figure
-
-
-@themed
-@worded
-def against_diagonal(
-    table: pd.DataFrame, *, hue: str, column: str, title: str, xlabel: str, ylabel: str
-) -> Figure:
-    """Many points at (`x_value`, `value`), beside the line on which the two are equal."""
-    columns = _levels(table, column)
-    figure, grid = panels(title, 1, len(columns), (2 + 4 * len(columns), 4.4), sharey=True)
-    for axes, level in zip(grid[0], columns, strict=True):
-        axes.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1)
-        for _, points, style in _series(_where(table, column, level), table, hue):
-            axes.plot(points["x_value"], points["value"], ls="", ms=3, alpha=0.4, **style)
-        axes.set(title=wrapped(level), xlabel=xlabel, ylabel=ylabel)
-        _as_percent(axes.xaxis)
-        _as_percent(axes.yaxis)
-    _legend(figure)
-    return figure
-
-
-@themed
-@worded
 def frontier(
     table: pd.DataFrame, *, hue: str, title: str, xlabel: str, ylabel: str, line: str
 ) -> Figure:

@@ -1,14 +1,17 @@
 """One look for every figure, and one colour for each name."""
 
 import functools
+import io
 import itertools
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import IO, Any, ParamSpec, TypeVar
 
 import matplotlib as mpl
 import seaborn as sns
+from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from hatelib.notebook.names import words
@@ -54,12 +57,17 @@ _STYLE: Any = {
 }
 
 
+def style() -> AbstractContextManager[None]:
+    """Whatever is drawn inside `with style():` has the study's look."""
+    return mpl.rc_context(_STYLE)
+
+
 def themed(draw: Callable[P, R]) -> Callable[P, R]:
     """Apply the theme while `draw` runs, and leave matplotlib's own settings as they were."""
 
     @functools.wraps(draw)
     def under_theme(*args: P.args, **kwargs: P.kwargs) -> R:
-        with mpl.rc_context(_STYLE):
+        with style():
             return draw(*args, **kwargs)
 
     return under_theme
@@ -80,9 +88,9 @@ def colours(names: Iterable[Any]) -> dict[Any, str]:
 
 
 def panels(
-    title: str, rows: int, columns: int, size: tuple[float, float], **sharing: Any
+    title: str, rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4), **sharing: Any
 ) -> tuple[Figure, Any]:
-    """A titled figure with a grid of axes."""
+    """A titled figure with a grid of axes. `size` is its width and height in inches."""
     figure = Figure(figsize=size, layout="constrained")
     figure.suptitle(textwrap.fill(title, int(size[0] * 10)), fontweight="bold", fontsize=11)
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
@@ -97,3 +105,10 @@ def render(figure: Figure, file: IO[bytes], caption: str, kind: str = "png") -> 
         metadata = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
         figure.savefig(file, format=kind, dpi=120, bbox_inches="tight", metadata=metadata)
     note.remove()
+
+
+def preview(figure: Figure, alt: str) -> None:
+    """Show a figure without saving it. `alt` describes it to a reader who cannot see it."""
+    png = io.BytesIO()
+    render(figure, png, caption="")
+    display(Image(png.getvalue(), alt=alt, width=int(figure.get_figwidth() * 90)))
