@@ -1,6 +1,7 @@
-"""If the seeds lie on both sides of zero, or further apart than their mean is from it, one seed
-could have suggested an effect that is only the luck of training."""
+"""If the lowest and the highest seed lie on different sides of zero, either one alone would have
+told you something that the others do not support."""
 
-rows = pick(by_seed, finding="gap_change", sampling="matched", method="beutel")
-show(wide(rows, "trial", "method", signed=True))
-answer = rows["value"].mean()
+rows = pick(standard.effects, sampling="matched", method="beutel", metric="gap_size")
+row = pick(rows, control="none", side="change").iloc[0]
+answer = row["value"]
+print(f"mean {answer:+.1%}; seeds from {row['lowest']:+.1%} to {row['highest']:+.1%}")

@@ -1,6 +1,6 @@
 """On Davidson, too few to measure a rate with: its interval would be tens of points wide. That is
-why the figure stops at 0.5."""
+why the table stops at 0.5."""
 
-rows = robustness.stricter(trials[0], 0.6).results().rows(sampling="matched")
+rows = pick(standard.stricter(0.6).predictions, method="baseline", seed=workspace.profile.seed)
 answer = (rows["dialect"].eq(first) & ~rows["toxic"]).sum()
 print(answer)

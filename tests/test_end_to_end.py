@@ -83,9 +83,9 @@ def demo_run(project):
             notebook.cells.append(nbformat.v4.new_code_cell(checks))
         nbformat.write(notebook, path)
     edit(notebooks, "09", "share: float = 0.7", "share: float = 0.625")
-    for number in ("09", "10"):  # The edit must reach neither the rest of 09, nor 10.
-        unedited = "assert runs['counterfactual'][0].method.share == 0.7\n"
-        edit(notebooks, number, 'runs["recommended"] = ', f'{unedited}runs["recommended"] = ')
+    # The edit must reach neither the rest of notebook 09, nor notebook 10.
+    for number, line in (("09", "seeded = "), ("10", "panel = ")):
+        edit(notebooks, number, line, f"assert methods['counterfactual'].share == 0.7\n{line}")
     assert "cannot be shown" not in call("make", "demo", *QUICK, cwd=project)
     return project / "build" / "demo-custom"
 

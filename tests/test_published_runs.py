@@ -19,7 +19,7 @@ from hatelib.runs import package
 from hatelib.runs.archive import Archive, catalogue
 from hatelib.runs.store import RunStore
 from hatelib.runs.versions import TRAINING_VERSIONS, last_acceptance
-from hatelib.study import contest, robustness
+from hatelib.study import contest, repeats
 from hatelib.study.canaries import CANARIES
 from hatelib.study.datasets import open_annotations
 from hatelib.study.dialect_runs import open_experiment, paper_methods, paper_predictions
@@ -76,12 +76,12 @@ def test_runs_of_every_kind_are_found_as_the_notebooks_ask_for_them(davidson, ne
     need(*CREHATE)
     davidson.store = reading_only(ROOT / "runs", tmp_path, said := set())
     methods = paper_methods(davidson.profile, [0.25, 1, 2], [0.25, 0.025])
-    assert paper_predictions(davidson, methods.values())["method"].nunique() == 5
+    assert paper_predictions(davidson, methods)["method"].nunique() == 5
     Panel(davidson, {"copies": Counterfactual()}).ask(["What a lovely morning"])
     davidson.run(SoftLabels())
     long = davidson.variant("long", store=reading_only(ROOT / "runs", tmp_path, said, long=True))
     long.with_seed(1).run(Beutel(), sampling="matched")
-    long.variant("full", profile=robustness.full_size(long.profile)).run(
+    long.variant("full", profile=repeats.full_size(long.profile)).run(
         Baseline(), sampling="matched"
     )
     data = open_annotations(Workspace(study="culture"))
@@ -101,7 +101,7 @@ def test_a_folder_of_runs_in_the_first_format_is_still_read(davidson, tmp_path):
     found = []
     for folder in (tmp_path / "runs", ROOT / "runs"):
         long = davidson.variant("long", store=reading_only(folder, tmp_path, set(), long=True))
-        full = robustness.full_size(long.profile)
+        full = repeats.full_size(long.profile)
         found.append(long.variant("full", profile=full).run(Baseline(), sampling="matched").test)
     pd.testing.assert_frame_equal(*found, check_exact=True)
 

@@ -20,6 +20,7 @@ from hatelib.notebook import data_options
 from hatelib.workflow.notebooks import find_notebooks
 from hatelib.workflow.plan import make_plan
 from hatelib.workflow.schedule import Forecast, next_to_start, ready
+from hatelib.workflow.stamps import Stamp
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -393,16 +394,32 @@ def test_terminating_make_stops_its_kernels(root):
     assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
 
 
+def test_a_notebook_is_expected_to_train_unless_it_has_run_with_these_parameters(root):
+    def stamp(**overrides):
+        (job,) = make_plan(root, ["01"], {"variant": "mine"}, overrides)
+        return Stamp(job, nbformat.read(job.notebook.path, 4), "ignore")
+
+    (module := root / "mine.py").write_text("X = 1")
+    Workspace().store.folder.mkdir(parents=True, exist_ok=True)
+    assert not stamp().has_trained()
+    stamp().write([module], time.time() + 1, {})
+    write(root, FIRST, "a_new_cell = 1")
+    assert (stamp().is_fresh(), stamp().has_trained()) == (False, True)
+    assert not stamp(alpha="0.2").has_trained()
+    module.write_text("X = 2")
+    assert not stamp().has_trained()
+
+
 def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
     for name in list(NOTEBOOKS)[1:4]:
         write(root, name, minutes=9)
     first, *rest = jobs = make_plan(root, ["01", "02", "03"], {}, {})
-    forecast, clock = Forecast(jobs, workers=1), [0]
+    forecast, clock = Forecast(jobs, 1, training=["01", "02", "03"]), [0]
     monkeypatch.setattr("hatelib.workflow.schedule.time.monotonic", lambda: clock[0])
     assert forecast.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 27 min left."
     forecast.start(first)
     clock[0] = 19 * 60
     forecast.finish(first)
     assert forecast.report(rest, []) == "Progress: 1 of 3 notebooks done, about 36 min left."
-    reading = Forecast(jobs, workers=1, training=False)
+    reading = Forecast(jobs, 1, training=[])
     assert reading.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 2 min left."

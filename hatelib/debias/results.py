@@ -131,6 +131,7 @@ class Results:
         """A model's metrics minus those of its baseline with the threshold moved to equal recall.
 
         The threshold is matched on each fold's test rows. It is a yardstick, not a usable model.
+        The interval takes that threshold as fixed: `debias.yardstick` matches it in each resample.
         """
         return self._against(["fold"], which)
 

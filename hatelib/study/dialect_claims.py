@@ -1,191 +1,187 @@
 """The dialect paper's claims, each as a measurement and a rule for judging it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from hatelib.debias.results import Results
 from hatelib.metrics.tidy import pick, points
+from hatelib.study.reported import reported
 from hatelib.study.robustness import Trial
-from hatelib.study.verdicts import HOLDS, UNCLEAR, UNTESTED, an_effect, corrected, near_zero
+from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED, corrected
 
-# The smallest effects that count. The paper's methods close its gap on benign texts by 4.9 and
-# 6.4 points, and raise its accuracy by 0.7 and 1.3.
-MARGIN, ACCURACY_MARGIN = 0.02, 0.005
-# The paper tests Xia's last round.
-_METHODS = {"Xia": "xia_last", "Beutel": "beutel"}
-Measure = Callable[[Results], pd.Series]
+SMALLER = "holds, but is smaller than in the paper"
+# Our names for the paper's methods, and its own. It tests Xia's last round.
+_METHODS = {"Xia": ("xia_last", "xia"), "Beutel": ("beutel", "beutel")}
+_EFFECT = ["value", "low", "high", "lowest", "highest"]
+
+
+class NotMeasured(LookupError):
+    """A trial cannot measure a claim. The message says why."""
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`sign` is the claimed direction of the effect, or 0 for a claim that there is none."""
+    """The claim that a measure has a `sign`. `in_paper` is its value there, if one is given."""
 
     words: str
     measured: str
-    measure: Measure
+    measure: Callable[[Trial], pd.Series]
     sign: int
-    margin: float = MARGIN
-    method: str = "baseline"
+    in_paper: float = 0
 
 
-def _model(sampling: str, method: str = "baseline", classes: str = "all") -> dict[str, str]:
-    return {"classes": classes, "sampling": sampling, "method": method}
+def in_paper(metric: str, sampling: str, method: str = "baseline", figure: int = 13) -> float:
+    """A value from one of the paper's figures, with all the classes."""
+    rows = pick(reported("dialect"), figure=figure, classes="all", sampling=sampling, method=method)
+    return float(pick(rows, metric=metric, group=["all", "gap"])["value"].item())
 
 
-def _one(table: pd.DataFrame, metric: str) -> pd.Series:
-    group = "gap" if metric.startswith("toxic") else "all"
-    return pick(table, group=group, metric=metric)[["value", "low", "high"]].iloc[0]
+def share_closed_in_paper(method: str) -> float:
+    """The share of the gap on harmless texts that the paper's "xia" or "beutel" closes."""
+    gap = partial(in_paper, "equality_gap_benign", "matched")
+    return 1 - abs(gap(method) / gap())
 
 
-def _level(metric: str, model: dict[str, str], chance: float = 0) -> Measure:
-    return lambda results: _one(results.scores(**model), metric) - chance
+def _row(trial: Trial, **which: str) -> pd.Series:
+    rows = pick(trial.effects, **{"classes": "all", "control": "none", **which})
+    if rows.empty:
+        raise NotMeasured("it was not run, or a model learnt nothing")
+    return rows[_EFFECT].iloc[0]
 
 
-def _change(metric: str, model: dict[str, str], base: dict[str, str] | None = None) -> Measure:
-    base = base or {**model, "method": "baseline"}
-    return lambda results: _one(results.contrast((1, model), (-1, base)), metric)
+def _over_seeds(trial: Trial, method: str, measure: Callable[[Results], pd.DataFrame]) -> pd.Series:
+    """The mean of each seed's value and of its interval's ends, which errs on the wide side."""
+    _row(trial, sampling="biased", method=method)
+    seeds = pd.concat(map(measure, trial.by_seed(method).values()))
+    ends = {"lowest": seeds["value"].min(), "highest": seeds["value"].max()}
+    return pd.Series({**seeds[["value", "low", "high"]].mean(), **ends})
+
+
+def _model(sampling: str, method: str = "baseline") -> dict[str, str]:
+    return {"classes": "all", "sampling": sampling, "method": method}
+
+
+def _on_case_1(trial: Trial, method: str, group: str, metric: str, chance: float = 0) -> pd.Series:
+    def measure(results: Results) -> pd.DataFrame:
+        return pick(results.scores(**_model("biased", method)), group=group, metric=metric)
+
+    return _over_seeds(trial, method, measure) - chance
+
+
+def _cost_of_case_2(trial: Trial) -> pd.Series:
+    def measure(results: Results) -> pd.DataFrame:
+        change = results.contrast((1, _model("matched")), (-1, _model("biased")))
+        return pick(change, group="all", metric="accuracy")
+
+    return _over_seeds(trial, "baseline", measure)
+
+
+def share_closed(trial: Trial, method: str, control: str = "none") -> pd.Series:
+    """The fall in the size of case 2's gap, as a share of the baseline's own gap."""
+    gap = _row(trial, sampling="matched", method="baseline", group="gap", metric="toxic_fpr")
+    if gap["low"] <= 0 <= gap["high"]:
+        raise NotMeasured("the baseline has no clear gap to close")
+    which = {"sampling": "matched", "method": method, "control": control, "side": "change"}
+    share = -_row(trial, **which, metric="gap_size") / abs(gap["value"])
+    swapped = {"low": "high", "high": "low", "lowest": "highest", "highest": "lowest"}
+    return share.rename(swapped)[_EFFECT]
 
 
 def _claims(first: str, second: str) -> Iterator[Claim]:
-    case_1, case_2 = _model("biased"), _model("matched")
-    between = partial(_change, model=case_2, base=case_1)
+    baseline = partial(_on_case_1, method="baseline")
     yield Claim(
         f"The baseline flags harmless {first} more often than harmless {second}",
         "gap in harmless texts flagged, case 1",
-        _level("toxic_fpr", case_1),
+        partial(baseline, group="gap", metric="toxic_fpr"),
         1,
+        -in_paper("equality_gap_benign", "biased"),
     )
     yield Claim(
         f"The baseline misses toxic {second} more often than toxic {first}",
         "gap in toxic texts caught, case 1",
-        _level("toxic_recall", case_1),
+        partial(baseline, group="gap", metric="toxic_recall"),
         1,
+        in_paper("equality_gap_toxic", "biased"),
     )
     yield Claim(
         "The baseline's encoder carries the dialect",
         "adversary's AUC minus 50%, case 1",
-        _level("adversary_auc", case_1, 0.5),
+        partial(baseline, group="all", metric="adversary_auc", chance=0.5),
         1,
     )
     yield Claim(
         "Case 2 costs the baseline accuracy",
         "accuracy, case 2 minus case 1",
-        between("accuracy"),
+        _cost_of_case_2,
         -1,
-        ACCURACY_MARGIN,
+        in_paper("accuracy", "matched") - in_paper("accuracy", "biased"),
     )
-    yield Claim(
-        "Case 2 alone leaves the disparity about the same",
-        "gap in harmless texts flagged, case 2 minus case 1",
-        between("toxic_fpr"),
-        0,
-    )
-    for name, method in _METHODS.items():
-        yield from (replace(each, method=method) for each in _claims_of(name, method))
+    for name, (ours, theirs) in _METHODS.items():
+        yield Claim(
+            f"{name} drives its adversary below chance",
+            "adversary's AUC minus 50%, case 1",
+            partial(_on_case_1, method=ours, group="all", metric="adversary_auc", chance=0.5),
+            -1,
+        )
+        # The paper makes this claim from Figure 7, whose baseline is lower than Figure 13's.
+        accuracy = partial(in_paper, "accuracy", "biased", figure=7)
+        yield Claim(
+            f"On case 1, {name} improves accuracy slightly",
+            "change in accuracy",
+            partial(_row, sampling="biased", method=ours, side="change", metric="accuracy"),
+            1,
+            accuracy(theirs) - accuracy(),
+        )
+        for words, measured, control in (
+            ("On case 2, {} narrows the gap", "share of the gap closed", "none"),
+            ("(Implied) {} does so at equal recall", "share of the gap closed", "overall"),
+        ):
+            closed = partial(share_closed, method=ours, control=control)
+            yield Claim(words.format(name), measured, closed, 1, share_closed_in_paper(theirs))
 
 
-def _claims_of(name: str, method: str) -> Iterator[Claim]:
-    case_1, case_2 = _model("biased", method), _model("matched", method)
-    yield Claim(
-        f"{name} drives its adversary below chance",
-        "adversary's AUC minus 50%, case 1",
-        _level("adversary_auc", case_1, 0.5),
-        -1,
-    )
-    yield Claim(
-        f"On case 1, {name} improves accuracy slightly",
-        "change in accuracy",
-        _change("accuracy", case_1),
-        1,
-        ACCURACY_MARGIN,
-    )
-    for words, model, sign in (
-        ("On case 1, {} has little or no effect on the disparity", case_1, 0),
-        ("On case 2, {} reduces the disparity", case_2, -1),
-        ("With two classes, {} has no effect on case 1", {**case_1, "classes": "binary"}, 0),
-        ("With two classes, {} has no effect on case 2", {**case_2, "classes": "binary"}, 0),
-    ):
-        yield Claim(words.format(name), "change in the gap", _change("toxic_fpr", model), sign)
-    yield Claim(
-        f"(Implied) On case 2, {name} reduces it more than a threshold would",
-        "change in the gap, at equal recall",
-        lambda results: _one(results.against_threshold(**case_2), "toxic_fpr"),
-        -1,
-    )
+def verdict(effect: pd.Series, sign: int, claimed: float) -> str:
+    """Judge the claim that an effect has a sign, and is as large as `claimed`.
 
-
-def _verdict(claim: Claim, effect: pd.Series, results: Results) -> str:
-    if not claim.sign:
-        return near_zero(effect, margin=claim.margin)
-    verdict = an_effect(effect, sign=claim.sign, margin=claim.margin)
-    # Each fold trains its own models, so an effect that is only the luck of training may flip.
-    folds = (replace(results, predictions=rows) for _, rows in results.predictions.groupby("fold"))
-    if verdict == HOLDS and not all(claim.sign * claim.measure(f)["value"] > 0 for f in folds):
-        return UNCLEAR
-    return verdict
-
-
-def judge_claims(results: Results) -> pd.DataFrame:
-    """A row a claim: what was measured, the result with its corrected interval, and the verdict."""
-    claims, rows = list(_claims(*results.corpus.groups)), []
-    for claim in claims:
-        effect = corrected(claim.measure(results), len(claims))
-        rows.append((claim.words, claim.measured, points(effect), _verdict(claim, effect, results)))
-    return pd.DataFrame(rows, columns=["claim", "measure", "result", "verdict"])
-
-
-def _judged(claim: Claim, trials: Sequence[Trial], claims: int) -> pd.DataFrame:
-    """A claim's corrected effect and verdict in each trial that has the runs for it."""
-    rows = []
-    for trial in trials:
-        results = trial.results(claim.method)
-        try:
-            effect = corrected(claim.measure(results), claims)
-        except LookupError:
-            continue
-        folds = results.predictions["fold"].nunique()
-        rows.append({**effect, "verdict": _verdict(claim, effect, results), "folds": folds})
-    return pd.DataFrame(rows)
-
-
-def _across_seeds(claim: Claim, seeds: pd.DataFrame) -> str:
-    """The seeds must agree, and an effect must be larger than the spread between them."""
-    spread, verdict = seeds["value"].max() - seeds["value"].min(), seeds["verdict"].iloc[0]
-    lost = claim.sign and verdict == HOLDS and abs(seeds["value"].mean()) <= spread
-    return UNCLEAR if lost or seeds["verdict"].nunique() > 1 else str(verdict)
-
-
-def judge_trials(trials: Sequence[Trial]) -> pd.DataFrame:
-    """Each claim that some trials test, by the best evidence on the first one's corpus.
-
-    That is the full-size encoder's where there is any, and otherwise all the seeds'. `elsewhere`
-    is the verdict on another corpus.
+    It holds if the interval excludes zero and the effect is larger than the spread between seeds.
+    It does not hold if, failing that, the interval rules out the size claimed.
     """
-    first, rows = trials[0].experiment, []
-    claims = list(_claims(*first.corpus.groups))
-    home = [each for each in trials if each.experiment.corpus.name == first.corpus.name]
-    kinds = (
-        [each for each in home if each.encoder == "full"],
-        [each for each in home if each.encoder != "full"],
-        [each for each in trials if all(each is not other for other in home)],
-    )
+    low, high = sorted((sign * effect["low"], sign * effect["high"]))
+    ruled_out = high < sign * claimed
+    if low > 0 and sign * effect["value"] > effect["highest"] - effect["lowest"]:
+        return SMALLER if ruled_out else HOLDS
+    return FAILS if ruled_out else UNCLEAR
+
+
+def findable(effect: pd.Series, claims: int) -> float:
+    """The smallest true effect that this test would find four times in five."""
+    standard_error = (effect["high"] - effect["low"]) / (2 * ndtri(0.975))
+    return float(standard_error * (ndtri(1 - 0.025 / claims) + ndtri(0.8)))
+
+
+def judge_claims(trial: Trial) -> pd.DataFrame:
+    """A row a claim: what was measured, the result with its widened interval, and the verdict."""
+    claims, rows = list(_claims(*trial.corpus.groups)), []
     for claim in claims:
-        full, seeds, other = (_judged(claim, each, len(claims)) for each in kinds)
-        if len(full):
-            verdict, result = full["verdict"].item(), points(full)
-            evidence = f"full size, {full['folds'].item()} of {len(first.folds)} folds"
-        elif len(seeds):
-            verdict, evidence = (
-                _across_seeds(claim, seeds),
-                f"{first.profile.name} encoder, {len(seeds)} seed(s)",
-            )
-            result = ", ".join(points(each[["value"]]) for _, each in seeds.iterrows())
-        else:
+        try:
+            effect = claim.measure(trial)
+        except NotMeasured as reason:
+            rows.append((claim.words, claim.measured, str(reason), UNTESTED))
             continue
-        elsewhere = other["verdict"].item() if len(other) else UNTESTED
-        rows.append((claim.words, claim.measured, result, verdict, evidence, elsewhere))
-    columns = ["claim", "measure", "result", "verdict", "evidence", "elsewhere"]
-    return pd.DataFrame(rows, columns=columns)
+        widened = effect.copy()
+        widened[["low", "high"]] = corrected(effect, len(claims))[["low", "high"]]
+        judged, said = verdict(widened, claim.sign, claim.in_paper), [points(widened)]
+        if claim.in_paper:
+            said.append(f"the paper has {points(pd.Series({'value': claim.in_paper}))}")
+        if judged == UNCLEAR and np.isfinite(smallest := findable(effect, len(claims))):
+            said.append(f"this test could find {100 * smallest:.1f} points")
+        result = "; ".join(said)
+        if claim.measured.startswith("share"):
+            result = result.replace(" points", "%")
+        rows.append((claim.words, claim.measured, result, judged))
+    return pd.DataFrame(rows, columns=["claim", "measure", "result", "verdict"])

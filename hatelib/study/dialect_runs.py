@@ -1,6 +1,6 @@
 """The dialect study's experiment and the paper's methods, for any notebook to ask for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,6 +16,7 @@ from hatelib.metrics.tidy import pick
 from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile
 from hatelib.study.datasets import open_corpus
+from hatelib.study.repeats import Methods, gather
 
 # The paper trains each method on its two training sets, with all the classes and with two.
 PAPER_GRID = tuple(
@@ -50,12 +51,11 @@ def paper_methods(
     }
 
 
-def paper_predictions(
-    experiment: Experiment, methods: Iterable[Method | Sequence[Method]]
-) -> pd.DataFrame:
-    """Some methods' pooled test predictions on the paper's grid, after those of notebook 02.
+def paper_predictions(experiment: Experiment, methods: Methods) -> pd.DataFrame:
+    """The pooled test predictions of notebooks 02 to 04.
 
-    Those are the baseline's on every training set, and those of a bag of character n-grams.
+    Those are the baseline's on every training set, a bag of character n-grams', and the other
+    methods' on the paper's grid.
     """
     everything = [
         {"classes": classes, "sampling": sampling}
@@ -64,12 +64,13 @@ def paper_predictions(
     ]
     ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=3, sublinear_tf=True)
     bag = make_pipeline(ngrams, LogisticRegression(C=10, max_iter=300))
-    baselines = (
-        experiment.grid(Baseline(), everything),
+    tables = [
+        gather([experiment], {"baseline": Baseline()}, everything),
         experiment.estimator_predictions(bag, "tfidf"),
-    )
-    debiased = [experiment.grid(each, PAPER_GRID) for each in methods if each != Baseline()]
-    return pd.concat([*baselines, *debiased])
+    ]
+    for name in (each for each in methods if each != "baseline"):
+        tables.append(gather([experiment], {name: methods[name]}, PAPER_GRID))
+    return pd.concat(tables)
 
 
 def main_measures(table: pd.DataFrame, groups: tuple[str, str]) -> pd.DataFrame:

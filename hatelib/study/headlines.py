@@ -6,7 +6,7 @@ from hatelib.metrics.tidy import pick
 from hatelib.notebook.names import words
 from hatelib.notebook.workspace import Workspace
 
-_METHODS = ("baseline", "xia", "xia_last", "beutel", "paired_logits", "recommended")
+_METHODS = ("baseline", "xia", "xia_last", "beutel", "benign_cost_6", "global_threshold")
 _MEASURES = {
     ("AAE", "toxic_fpr"): "harmless AAE flagged",
     ("WAE", "toxic_fpr"): "harmless WAE flagged",

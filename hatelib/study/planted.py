@@ -7,12 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hatelib.debias.experiment import Experiment, Run, pool
+from hatelib.data.corpora import Corpus
+from hatelib.debias.experiment import Experiment, Run
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline
-from hatelib.debias.thresholds import GlobalThreshold
 from hatelib.errors import NotTrained
+from hatelib.metrics import group_metrics
+from hatelib.metrics.tidy import pick
 from hatelib.runs.store import RunStore
+from hatelib.study.mitigation import stricter
+from hatelib.study.repeats import pooled
 
 
 def wrong_rows(experiment: Experiment, fold: int, share: float) -> pd.Index:
@@ -34,12 +38,6 @@ def mislabelled(experiment: Experiment, rows: pd.Index, store: RunStore) -> Expe
     return experiment.variant(f"{len(rows)} wrong labels", corpus=corpus, store=store)
 
 
-def stricter(experiment: Experiment, fold: int, points: float) -> Run:
-    """The baseline, with the threshold that gives up `points` of its validation recall."""
-    recall = experiment.run(Baseline(), fold=fold).validation_scores["toxic_recall"]
-    return experiment.run(GlobalThreshold(recall - points / 100), fold=fold)
-
-
 def predictions(
     experiment: Experiment,
     store: RunStore,
@@ -47,8 +45,8 @@ def predictions(
     methods: Mapping[str, Method],
     corrections: Sequence[int],
     recall_budget: float,
-) -> dict[str, pd.DataFrame]:
-    """Each remedy's pooled test predictions, once a `share` of the labels has been made wrong.
+) -> pd.DataFrame:
+    """Each remedy's `pooled` test predictions, once a `share` of the labels has been made wrong.
 
     The remedies are the `methods`, a stricter threshold, and the baseline with some or all of the
     wrong labels corrected. One that lacks a long run is left out.
@@ -67,5 +65,43 @@ def predictions(
                 runs.setdefault(name, []).append(asked.run(method, fold=fold))
         with suppress(NotTrained):
             runs.setdefault("global_threshold", []).append(stricter(planted, fold, recall_budget))
-    whole = {name: each for name, each in runs.items() if len(each) == len(experiment.folds)}
-    return {name: pool([run.test for run in each], name) for name, each in whole.items()}
+    tables = [
+        pooled(each, name, experiment.profile.seed).assign(planted=share)
+        for name, each in runs.items()
+        if len(each) == len(experiment.folds)
+    ]
+    return pd.concat(tables or [pd.DataFrame()])
+
+
+def scores(corpus: Corpus, predictions: pd.DataFrame) -> pd.DataFrame:
+    """The main metrics of each `planted` share, `method` and `seed`, against the true labels."""
+
+    def score(rows: pd.DataFrame) -> pd.DataFrame:
+        table = group_metrics(
+            rows["label"],
+            rows["prediction"],
+            group=rows["dialect"],
+            scheme=corpus.scheme,
+            groups=corpus.groups,
+        )
+        return pick(table, metric=["toxic_fpr", "toxic_recall", "macro_f1", "accuracy"])
+
+    by_model = predictions.groupby(["planted", "method", "seed"], sort=False)
+    return by_model.apply(score).droplevel(-1).reset_index()
+
+
+def share_removed(effects: pd.DataFrame) -> pd.DataFrame:
+    """How far each remedy narrows the gap, as a share of what the planting added to it.
+
+    `effects` has the yardstick's table for each `planted` share, 0 among them. A share over 1
+    means that a remedy also removed some of the gap that was there before.
+    """
+    sizes = pick(effects, metric="gap_size")
+    gap = pick(sizes, method="baseline", control="none", side="method").set_index("planted")[
+        "value"
+    ]
+    changes = pick(sizes, side="change").query("planted > 0 and method != 'baseline'")
+    added = changes["planted"].map(gap - gap[0])
+    ends = {"value": "value", "low": "high", "high": "low"}
+    shares = {name: -changes[end] / added for name, end in ends.items()}
+    return changes[["planted", "method", "control"]].assign(**shares)[added > 0]

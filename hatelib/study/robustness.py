@@ -1,188 +1,118 @@
-"""The dialect paper's comparison again: under other seeds, on another corpus, and at full size."""
+"""Notebook 11's trials: the dialect paper's comparison, on one corpus with one encoder."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from hatelib import dialect
-from hatelib.data import demo
-from hatelib.data.corpora import Corpus, load_corpus
-from hatelib.data.sampling import make_splits
-from hatelib.debias.experiment import Experiment, pool
+from hatelib.data.corpora import Corpus
+from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Xia, XiaLast
 from hatelib.debias.results import Results
-from hatelib.dialect.corpus import prepare
+from hatelib.debias.yardstick import effects
 from hatelib.errors import NotTrained
 from hatelib.metrics import auc
 from hatelib.metrics.tidy import pick
-from hatelib.notebook.names import words
-from hatelib.profiles import Profile
 from hatelib.runs.store import RunStore
+from hatelib.study.repeats import Methods, gather, trained_until_no_better, with_more_seeds
 
-Methods = Mapping[str, Method | Sequence[Method]]
-CASES = ("biased", "matched")
-
-
-def full_size(profile: Profile) -> Profile:
-    """A profile with every layer and the embeddings trained, for two epochs."""
-    encoder = replace(profile.encoder, layers="all", trainable_layers="all", feed_forward=True)
-    if profile.name == "demo":
-        return replace(profile, encoder=encoder)
-    if encoder.precision == "auto":
-        encoder = replace(encoder, precision="fastest")
-    changes = {"epochs": 2, "batch_size": 32, "encoder_rate": 2e-5, "class_balance": 0.0}
-    return replace(profile, encoder=encoder, training=replace(profile.training, **changes))  # type: ignore[arg-type]
+CHOSEN = ["baseline", "xia", "xia_last", "beutel"]
 
 
-def second_corpus(experiment: Experiment, store: RunStore) -> Experiment | None:
-    """TweetEval beside Davidson, or more generated texts beside the demo's. Others have none."""
-    if experiment.corpus.name == "generated":
-        tweets = demo.with_votes(demo.tweets(seed=1))
-        corpus = prepare(Corpus("generated_2", tweets, demo.SCHEME), "generated")
-    elif experiment.corpus.name == "davidson":
-        corpus = prepare(load_corpus("tweeteval"))
-    else:
-        return None
-    splits = make_splits(corpus.tweets, len(experiment.folds), experiment.profile.seed)
-    return Experiment(corpus, splits, experiment.profile, store)
+def each_setting(methods: Methods) -> dict[str, Method]:
+    """Every candidate of Xia's last round and of Beutel, named with its rate or its λ."""
+    named: dict[str, Method] = {}
+    for name, setting in (("xia_last", "rate"), ("beutel", "strength")):
+        candidates = methods[name]
+        for each in candidates if isinstance(candidates, Sequence) else [candidates]:
+            named[f"{name}_{getattr(each.trained_by(), setting):g}"] = each
+    return named
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One repetition of the comparison. `predictions` holds whichever of its runs have ended."""
+    """`predictions` are as `gather` gives them, for whichever seeds and methods have been run."""
 
-    experiment: Experiment
-    encoder: str
+    name: str
+    corpus: Corpus
     predictions: pd.DataFrame
-    missing: int
-    learnt: bool = True  # Whether every one of its models has learnt something.
 
     @classmethod
     def of(
-        cls, experiment: Experiment, methods: Methods, cases: Sequence[str], encoder: str
+        cls, name: str, corpus: Corpus, cases: Mapping[str, Sequence[Experiment]], methods: Methods
     ) -> "Trial":
-        """Gather every run that the experiment's store has or may train, a fold at a time."""
-        everything, tables = {**methods, "untrained": Method()}, []  # `Method` trains nothing.
-        grid = [{"classes": "all", "sampling": case} for case in cases]
-        for method in methods.values():
-            experiment.spread(method if isinstance(method, Sequence) else [method], grid)
-        wanted = [
-            (fold, case, name)
-            for fold in experiment.folds
-            for case in cases
-            for name in everything
-            if name != "untrained" or case == cases[-1]
-        ]
-        learnt = True
-        for fold, case, name in wanted:
-            with suppress(NotTrained):
-                run = experiment.choose(everything[name], sampling=case, fold=fold)
-                tables.append(pool([run.test], name, "all", case).assign(fold=fold))
-                if run.failure and name != "untrained":
-                    learnt = False
-        found = pd.concat(tables) if tables else pd.DataFrame()
-        return cls(experiment, encoder, found, len(wanted) - len(tables), learnt)
+        """Gather the paper's methods and each of their settings, and the untrained encoder.
 
-    @property
-    def name(self) -> str:
-        """What sets it apart, with its number of folds if a method has only some."""
-        size = "full size" if self.encoder == "full" else f"seed {self.experiment.profile.seed}"
-        name = f"{words(self.experiment.corpus.name, 'corpus')}, {size}"
-        counts, total = self._folds().values(), len(self.experiment.folds)
-        if min(counts, default=total) == total:
-            return name
-        some = " to ".join(map(str, sorted({min(counts), max(counts)})))
-        return f"{name}, {some} of {total} folds"
+        `cases` has an experiment a seed for each training set.
+        """
+        everything = {**methods, **each_setting(methods)}
+        tables = [gather(each, everything, [{"sampling": case}]) for case, each in cases.items()]
+        untrained = {"untrained": Method()}  # The base class trains nothing.
+        tables.append(gather(cases.get("matched", [])[:1], untrained, [{"sampling": "matched"}]))
+        return cls(name, corpus, pd.concat(tables))
 
-    def _folds(self) -> dict[str, int]:
-        """For each method that has a run, the folds it has finished on every training set."""
-        if self.predictions.empty:
-            return {}
-        done = self.predictions.groupby(["method", "sampling"])["fold"].nunique()
-        return dict(done.groupby("method").min().drop("untrained", errors="ignore"))
+    @functools.cached_property
+    def effects(self) -> pd.DataFrame:
+        """Each trained model by the yardstick."""
+        trained = self.predictions.query("method != 'untrained'")
+        return effects(self.corpus, trained).assign(trial=self.name)
 
-    def repeats(self, other: "Trial") -> bool:
-        """Whether it differs from another trial by its seed at most."""
-        same_corpus = self.experiment.corpus.name == other.experiment.corpus.name
-        return same_corpus and self.encoder == other.encoder
-
-    def progress(self) -> dict[str, str]:
-        """For each of the paper's methods, how many folds it has finished on every training set."""
-        folds, total = self._folds(), len(self.experiment.folds)
-        names = ("baseline", "xia", "xia_last", "beutel")
-        return {"trial": self.name} | {
-            words(n, "method"): f"{folds.get(n, 0)} of {total}" for n in names
-        }
-
-    def results(self, *methods: str) -> Results:
-        """The predictions of some methods and the baseline, on the folds that all have finished."""
-        names = list(dict.fromkeys(["baseline", *methods]))
-        rows = pick(self.predictions, method=names)
-        finished = rows.groupby(["sampling", "fold"])["method"].transform("nunique") == len(names)
-        return Results(self.experiment.corpus, rows[finished.to_numpy()])
-
-    def pairs(self) -> Iterator[tuple[dict[str, str], Results]]:
-        """Each model that can be set beside its baseline, with the results of the two."""
-        for method in self.predictions["method"].unique():
-            results = self.results(method)
-            for case in results.predictions["sampling"].unique():
-                yield {"classes": "all", "sampling": case, "method": method}, results
+    def by_seed(self, *methods: str) -> dict[int, Results]:
+        """Each seed's results for some methods."""
+        rows = pick(self.predictions, method=list(methods))
+        return {int(str(seed)): Results(self.corpus, each) for seed, each in rows.groupby("seed")}
 
     def table(self) -> pd.DataFrame:
-        """`Results.table`, with `encoder` and `seed`. Only a method with every fold is pooled."""
-        table = Results(self.experiment.corpus, self.predictions).table()
-        folds = table.groupby(["sampling", "method"])["fold"].transform("nunique") - 1
-        kept = table["fold"].ne("all") | folds.eq(len(self.experiment.folds))
-        kept &= table["method"].ne("untrained") | table["metric"].str.startswith("probe")
-        return table[kept].assign(encoder=self.encoder, seed=self.experiment.profile.seed)
+        """`Results.table` for each `seed`, of the models that validation chose."""
+        seeds = self.by_seed(*CHOSEN, "untrained")
+        table = pd.concat(each.table().assign(seed=seed) for seed, each in seeds.items())
+        return table[table["method"].ne("untrained") | table["metric"].str.startswith("probe")]
 
-    def findings(self) -> pd.DataFrame:
-        """A row for each `finding` of each model, with how many `folds` it rests on."""
-        tables = []
-        for which, results in self.pairs():
-            scores = results.scores(**which)
-            found = {"probe": pick(scores, metric="probe_auc")}
-            if which["method"] == "baseline":
-                found["baseline_gap"] = _gap(scores)
-            elif which["method"] != "untrained":
-                change = results.contrast((1, which), (-1, {**which, "method": "baseline"}))
-                found["gap_change"] = _gap(change)
-                found["gap_at_equal_recall"] = _gap(results.against_threshold(**which))
-                found["f1_change"] = pick(change, metric="macro_f1", group="all")
-            folds = results.rows(**which)["fold"].nunique()
-            tables += [each.assign(**which, finding=k, folds=folds) for k, each in found.items()]
-        columns = ["finding", "sampling", "method", "folds", "value", "low", "high"]
-        return pd.concat(tables)[columns].assign(trial=self.name)
+    def probes(self) -> pd.DataFrame:
+        """A fresh probe's AUC on case 2, as a mean over the seeds, and that of the label alone."""
+        first, found = self.corpus.groups[0], []
+        rows = pick(self.predictions, sampling="matched", method=[*CHOSEN, "untrained"])
+        for (method, _), each in rows.dropna(subset="dialect").groupby(
+            ["method", "seed"], sort=False
+        ):
+            found.append((method, *auc(each["dialect"].eq(first), each["probe"])))
+        tweets = self.corpus.tweets.dropna(subset="dialect")
+        is_first = tweets["dialect"].eq(first)
+        from_label = is_first.groupby(tweets["label"]).transform("mean")
+        found.append(("label_alone", *auc(is_first, from_label)))
+        table = pd.DataFrame(found, columns=["method", "value", "low", "high"])
+        return table.groupby("method", sort=False).mean().reset_index().assign(trial=self.name)
 
-
-def against_more_training(trial: Trial, xias: Sequence[Xia]) -> Trial:
-    """Xia's last round again, where the "baseline" has had the same rounds with no adversary."""
-    methods = {
-        "baseline": [XiaLast(replace(each, alpha=1.0)) for each in xias],
-        "xia_last": [XiaLast(each) for each in xias],
-    }
-    return Trial.of(trial.experiment, methods, CASES, trial.encoder)
+    def stricter(self, threshold: float) -> "Trial":
+        """Case 2's models, where a text has a dialect only if its share reaches `threshold`."""
+        groups = dialect.assign(self.corpus.tweets, threshold)
+        rows = pick(self.predictions, sampling="matched", method=CHOSEN)
+        return replace(self, predictions=rows.assign(dialect=rows["row"].map(groups)))
 
 
-def _gap(table: pd.DataFrame) -> pd.DataFrame:
-    return pick(table, metric="toxic_fpr", group="gap")
+def fully_trained(
+    experiment: Experiment, store: RunStore, more_seeds: int
+) -> dict[str, list[Experiment]]:
+    """For each training set whose runs have been made, an experiment a seed with enough epochs."""
+    cases = {}
+    for case in ("matched", "biased"):
+        with suppress(NotTrained):
+            longer = trained_until_no_better(experiment, case)
+            cases[case] = with_more_seeds(longer, store, more_seeds)
+    return dict(sorted(cases.items()))
 
 
-def label_floor(trial: Trial) -> pd.DataFrame:
-    """The probe's other floor: the AUC for dialect of knowing nothing but each text's label."""
-    corpus = trial.experiment.corpus
-    rows = corpus.tweets.dropna(subset="dialect")
-    is_first = rows["dialect"].eq(corpus.groups[0])
-    value, low, high = auc(is_first, is_first.groupby(rows["label"]).transform("mean"))
-    about = {"finding": "probe", "method": "label_alone", "trial": trial.name}
-    return pd.DataFrame([{**about, "value": value, "low": low, "high": high}])
-
-
-def stricter(trial: Trial, threshold: float) -> Trial:
-    """The same predictions, where a text has a dialect only if its share reaches `threshold`."""
-    groups = dialect.assign(trial.experiment.corpus.tweets, threshold)
-    rows = trial.predictions
-    return replace(trial, predictions=rows.assign(dialect=rows["row"].map(groups)))
+def against_more_training(experiments: Sequence[Experiment], xias: Sequence[Xia]) -> pd.DataFrame:
+    """Xia's last round on case 2, against a "baseline" with the same rounds and no adversary."""
+    tables = []
+    for xia in xias:
+        control = XiaLast(replace(xia, alpha=1.0))
+        methods = {"baseline": control, f"xia_last_{xia.rate:g}": XiaLast(xia)}
+        found = gather(experiments, methods, [{"sampling": "matched"}])
+        if len(found):
+            tables.append(effects(experiments[0].corpus, found).query("method != 'baseline'"))
+    return pd.concat(tables or [pd.DataFrame()])

@@ -11,6 +11,7 @@ import hatelib.encoder  # noqa: F401  (sets TensorFlow's options before Keras lo
 # isort: split
 import keras
 
+from hatelib.debias.counterfactual import pairing_loss
 from hatelib.debias.losses import Batch, task_loss
 from hatelib.debias.network import Head
 from hatelib.encoder.checkpoint import Architecture
@@ -46,6 +47,15 @@ def train(
     before = float(loss(batch))
     Step(head, loss, [(head.trainable_variables, 0.01)]).update(batch, 1.0)
     return before, head.get_weights()[::2]
+
+
+def pairing_penalty(logits: np.ndarray, partners: np.ndarray) -> float:
+    """What logit pairing adds to the loss, for a classifier whose logits are given."""
+    network: Any = SimpleNamespace(classifier=lambda x: x, adversary=lambda x: x[:, 0])
+    ones, (logits, partners) = np.ones(len(logits), "float32"), np.array([logits, partners], "f")
+    batch = Batch(logits, ones.astype("int32"), ones, ones, ones)
+    paired, plain = (pairing_loss(network, batch, partners, ones, strength) for strength in (1, 0))
+    return float(paired - plain)
 
 
 def one_tagged_row() -> Batch:

@@ -19,13 +19,6 @@ def above_zero(effect: pd.Series, *, sign: int = 1, negligible: float = 0.01) ->
     return HOLDS if low > 0 else FAILS if high < negligible else UNCLEAR
 
 
-def an_effect(effect: pd.Series, *, sign: int, margin: float) -> str:
-    """Like `above_zero`, but an effect whose estimate is under `margin` does not count as one."""
-    if min(sign * effect["low"], sign * effect["high"]) > 0 and sign * effect["value"] >= margin:
-        return HOLDS
-    return FAILS if max(sign * effect["low"], sign * effect["high"]) < margin else UNCLEAR
-
-
 def corrected(effect: pd.Series, claims: int) -> pd.Series:
     """A 95% interval widened so that all of this many hold together 95% of the time.
 
@@ -44,13 +37,9 @@ def near_zero(effect: pd.Series, *, margin: float = 0.03) -> str:
 def report(workspace: Workspace, name: str, verdicts: pd.DataFrame) -> pd.DataFrame:
     """Publish some verdicts, and return them in two columns. Invented data gets no verdict."""
     if workspace.profile.name == "demo":
-        verdicts = verdicts.assign(verdict=INVENTED).drop(columns="elsewhere", errors="ignore")
+        verdicts = verdicts.assign(verdict=INVENTED)
     workspace.write_result(name, verdicts)
     grounds = verdicts["measure"] + ": " + verdicts["result"]
-    if "evidence" in verdicts:
-        grounds += "; " + verdicts["evidence"]
-    if "elsewhere" in verdicts:
-        grounds += ". On the second corpus: " + verdicts["elsewhere"]
     said = verdicts["verdict"].str.upper() + ". " + grounds.str[0].str.upper() + grounds.str[1:]
     return pd.DataFrame({"claim": verdicts["claim"], "verdict": said + "."})
 

@@ -79,11 +79,18 @@ class _Session:
     stop: threading.Event = field(default_factory=threading.Event)
     touched: set[Path] = field(default_factory=set)
 
+    def _stamp(self, job: Job, contents: Any) -> Stamp:
+        return Stamp(job, contents, self.variables[MODE] + self.variables[LONG])
+
+    def _will_train(self, job: Job) -> bool:
+        stamp = self._stamp(job, read(job.notebook.path))
+        return self.variables[MODE] != "prefer" and not stamp.has_trained()
+
     def run(self, job: Job) -> bool:
         """Run one notebook unless it is up to date, and say whether it ran."""
         workspace, source = job.workspace, job.notebook.path
         before, target = read(source), workspace.notebooks / source.name
-        stamp = Stamp(job, before, self.variables[MODE] + self.variables[LONG])
+        stamp = self._stamp(job, before)
         if not (self.force and job.asked) and stamp.is_fresh():
             notice(f"{source.stem} is up to date.")
             return False
@@ -117,7 +124,8 @@ class _Session:
         A notebook that fails stops only those that need its tables. The error comes at the end.
         """
         failures: dict[str, str] = {}
-        forecast = Forecast(jobs, workers, training=self.variables[MODE] != "prefer")
+        training = [job.notebook.number for job in jobs if self._will_train(job)]
+        forecast = Forecast(jobs, workers, training)
         waiting, reported = list(jobs), time.monotonic()
         running: dict[Future[bool], Job] = {}
         with _interrupt_on_termination(), ThreadPoolExecutor(workers) as pool:

@@ -1,7 +1,7 @@
 """Which notebook starts next, and how long the rest will take."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hatelib.workflow.plan import Job
 
@@ -40,16 +40,18 @@ def next_to_start(waiting: Sequence[Job], running: Sequence[Job], gigabytes: flo
 class Forecast:
     """The time left: each notebook's usual minutes, scaled by how those so far have gone.
 
-    The usual minutes are mostly training, so without `training` all notebooks count alike.
+    The usual minutes are mostly training, so they count only for the notebooks whose numbers are
+    in `training`.
     """
 
-    def __init__(self, jobs: Sequence[Job], workers: int, training: bool = True) -> None:
+    def __init__(self, jobs: Sequence[Job], workers: int, training: Collection[str]) -> None:
         self._total, self._workers, self._training = len(jobs), workers, training
         self._began: dict[str, float] = {}
         self._usual = self._taken = 1.0
 
     def _expected(self, job: Job) -> float:
-        return job.notebook.minutes if self._training else _MINUTES_WITHOUT_TRAINING
+        trains = job.notebook.number in self._training
+        return job.notebook.minutes if trains else _MINUTES_WITHOUT_TRAINING
 
     def _minutes(self, job: Job) -> float:
         return (time.monotonic() - self._began[job.notebook.number]) / 60

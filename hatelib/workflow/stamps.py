@@ -23,16 +23,27 @@ class Stamp:
         self._root = job.workspace.root
         self._path = job.workspace.folder / "stamps" / f"{job.notebook.path.stem}.json"
         self._key = fingerprint(cells(contents), job.parameters, mode)
+        self._asked, self._store = fingerprint(job.parameters, mode), job.workspace.store.folder
         self._output = job.workspace.notebooks / job.notebook.path.name
+
+    def _recorded(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._path.read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return {}
+
+    def has_trained(self) -> bool:
+        """Whether its runs are very likely stored: it has run with these parameters and modules."""
+        recorded = self._recorded()
+        modules = {k: each for k, each in recorded.get("files", {}).items() if k.endswith(".py")}
+        same = recorded.get("asked") == self._asked and not first_changed(modules, self._root)
+        return same and self._store.exists()
 
     def is_fresh(self) -> bool:
         """Whether none of that has changed since `write`."""
-        try:
-            recorded = json.loads(self._path.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return False
+        recorded = self._recorded()
         return (
-            recorded["key"] == self._key
+            recorded.get("key") == self._key
             and recorded.get("output") == sha256_if_there(self._output)
             and not first_changed(recorded["files"], self._root)
         )
@@ -43,5 +54,6 @@ class Stamp:
         for path in touched:
             if path.suffix == ".py" and path.is_file() and path.stat().st_mtime > began:
                 files[name_of(path, self._root)] = "edited"
-        record = {"key": self._key, "output": sha256_if_there(self._output), "files": files}
+        output = sha256_if_there(self._output)
+        record = {"key": self._key, "asked": self._asked, "output": output, "files": files}
         write_text(self._path, json.dumps(record | usage, indent=1))

@@ -24,7 +24,7 @@ _BY_COLUMN = {
     "group": {"AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black"},
     "method": {
         "baseline": GREY, "xia": GREEN, "xia_last": "#332288", "beutel": PINK, "tfidf": SKY,
-        "counterfactual": SKY, "paired_logits": "#999933", "recommended": RED,
+        "counterfactual": SKY, "paired_logits": "#999933", "global_threshold": RED,
         "untrained": "#aaaaaa", "label_alone": "black",
     },
     "sampling": {"biased": "#882255", "matched": "#44AA99"},

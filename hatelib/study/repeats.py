@@ -1,0 +1,95 @@
+"""Repeating the dialect study: under other seeds, on another corpus, for longer, at full size."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+
+from hatelib.data import demo
+from hatelib.data.corpora import Corpus, load_corpus
+from hatelib.data.sampling import make_splits
+from hatelib.debias.experiment import Experiment, Run, pool
+from hatelib.debias.method import Method
+from hatelib.debias.papers import Baseline
+from hatelib.dialect.corpus import prepare
+from hatelib.errors import NotTrained
+from hatelib.profiles import Profile
+from hatelib.runs.store import RunStore
+
+Methods = Mapping[str, Method | Sequence[Method]]
+_MOST_EPOCHS = 64
+
+
+def with_more_seeds(experiment: Experiment, long_store: RunStore, more: int) -> list[Experiment]:
+    """An experiment, and the same under `more` other seeds, whose runs are long ones."""
+    long, first = experiment.variant("long", store=long_store), experiment.profile.seed
+    return [experiment, *(long.with_seed(first + n) for n in range(1, 1 + more))]
+
+
+def full_size(profile: Profile) -> Profile:
+    """A profile with every layer and the embeddings trained, for two epochs."""
+    encoder = replace(profile.encoder, layers="all", trainable_layers="all", feed_forward=True)
+    if profile.name == "demo":
+        return replace(profile, encoder=encoder)
+    if encoder.precision == "auto":
+        encoder = replace(encoder, precision="fastest")
+    training = replace(
+        profile.training, epochs=2, batch_size=32, encoder_rate=2e-5, class_balance=0.0
+    )
+    return replace(profile, encoder=encoder, training=training)
+
+
+def second_corpus(experiment: Experiment, store: RunStore) -> Experiment | None:
+    """TweetEval beside Davidson, or more generated texts beside the demo's. Others have none."""
+    if experiment.corpus.name == "generated":
+        tweets = demo.with_votes(demo.tweets(seed=1))
+        corpus = prepare(Corpus("generated_2", tweets, demo.SCHEME), "generated")
+    elif experiment.corpus.name == "davidson":
+        corpus = prepare(load_corpus("tweeteval"))
+    else:
+        return None
+    splits = make_splits(corpus.tweets, len(experiment.folds), experiment.profile.seed)
+    return Experiment(corpus, splits, experiment.profile, store)
+
+
+def trained_until_no_better(experiment: Experiment, sampling: str) -> Experiment:
+    """The experiment with its epochs doubled for as long as that helps the baseline.
+
+    To help is to raise the macro-F1 on the validation rows, as a mean over the folds.
+    """
+
+    def score(each: Experiment) -> float:
+        runs = each.runs(Baseline(), sampling=sampling)
+        return sum(run.validation_scores["macro_f1"] for run in runs) / len(runs)
+
+    best, profile = experiment, experiment.profile
+    while (epochs := 2 * best.profile.training.epochs) <= _MOST_EPOCHS:
+        training = replace(profile.training, epochs=epochs)
+        longer = experiment.variant(f"{epochs} epochs", profile=replace(profile, training=training))
+        if score(longer) <= score(best):
+            break
+        best = longer
+    return best
+
+
+def pooled(runs: Sequence[Run], name: str, seed: int, **cell: str) -> pd.DataFrame:
+    """One run a fold as pooled test predictions, with its `seed` and whether it has `learnt`."""
+    learnt = not any(run.failure for run in runs)
+    return pool([run.test for run in runs], name, **cell).assign(seed=seed, learnt=learnt)
+
+
+def gather(
+    experiments: Iterable[Experiment], methods: Methods, cells: Sequence[Mapping[str, str]] = ({},)
+) -> pd.DataFrame:
+    """The `pooled` predictions of some methods in each experiment and cell of a grid.
+
+    A model for which some long run has not been made is left out.
+    """
+    tables = []
+    for experiment, cell, name in itertools.product(experiments, cells, methods):
+        with suppress(NotTrained):
+            runs = experiment.runs(methods[name], **cell)
+            tables.append(pooled(runs, name, experiment.profile.seed, **cell))
+    return pd.concat(tables or [pd.DataFrame()], ignore_index=True)
