@@ -143,6 +143,13 @@ def test_a_planted_bias_and_its_cure_are_found_and_a_method_that_does_nothing_is
     assert share_closed(trial(1, 0), "beutel")["value"] == pytest.approx(1, abs=0.1)
 
 
+def test_a_claim_is_not_refuted_while_one_setting_of_the_method_may_work():
+    leans = {"baseline": 1, "xia_last": 1, "beutel": 1, "beutel_2": 1, "beutel_0.25": 0.5}
+    rows = made(leans, n=6000, cases=("biased", "matched"))
+    judged = judge_claims(Trial("", CORPUS, rows)).set_index("claim").loc[NARROWS]
+    assert (judged["verdict"], "“Beutel, 0.25” alone" in judged["result"]) == (UNCLEAR, True)
+
+
 def test_too_little_data_cannot_tell_an_effect_of_the_papers_size():
     assert verdicts(1, 0.75, n=600)[NARROWS] == UNCLEAR
 

@@ -1,5 +1,6 @@
 """The dialect paper's claims, each as a measurement and a rule for judging it."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +11,7 @@ from scipy.special import ndtri
 
 from hatelib.debias.results import Results
 from hatelib.metrics.tidy import pick, points
+from hatelib.notebook.names import words
 from hatelib.study.reported import reported
 from hatelib.study.robustness import Trial
 from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED, corrected
@@ -33,6 +35,8 @@ class Claim:
     measure: Callable[[Trial], pd.Series]
     sign: int
     in_paper: float = 0
+    # For a claim that a method closes some of the gap: which method, and under which control.
+    closing: tuple[str, str] | None = None
 
 
 def in_paper(metric: str, sampling: str, method: str = "baseline", figure: int = 13) -> float:
@@ -137,12 +141,15 @@ def _claims(first: str, second: str) -> Iterator[Claim]:
             1,
             accuracy(theirs) - accuracy(),
         )
-        for words, measured, control in (
-            ("On case 2, {} narrows the gap", "share of the gap closed", "none"),
-            ("(Implied) {} does so at equal recall", "share of the gap closed", "overall"),
+        for wording, control in (
+            ("On case 2, {} narrows the gap", "none"),
+            ("(Implied) {} does so at equal recall", "overall"),
         ):
             closed = partial(share_closed, method=ours, control=control)
-            yield Claim(words.format(name), measured, closed, 1, share_closed_in_paper(theirs))
+            share = share_closed_in_paper(theirs)
+            yield Claim(
+                wording.format(name), "share of the gap closed", closed, 1, share, (ours, control)
+            )
 
 
 def verdict(effect: pd.Series, sign: int, claimed: float) -> str:
@@ -164,24 +171,51 @@ def findable(effect: pd.Series, claims: int) -> float:
     return float(standard_error * (ndtri(1 - 0.025 / claims) + ndtri(0.8)))
 
 
+def _widened(effect: pd.Series, claims: int) -> pd.Series:
+    return effect.mask(effect.index.isin(["low", "high"]), corrected(effect, claims))
+
+
+def _setting_that_may_work(trial: Trial, claim: Claim, claims: int) -> str:
+    """A single λ or rate at which a method may close as much as the paper's, as a clause, or ""."""
+    method, control = claim.closing or ("", "")
+    run = pick(trial.effects, classes="all", sampling="matched")["method"].unique()
+    shares = {
+        name: _widened(share_closed(trial, name, control), claims)
+        for name in run
+        if re.fullmatch(rf"{method}_[\d.]+", name)
+    }
+    best = max(shares, key=lambda name: shares[name]["high"], default="")
+    if not best or shares[best]["high"] < claim.in_paper:
+        return ""
+    return f"but “{words(best, 'method')}” alone gives {points(shares[best])}"
+
+
+def _judge(trial: Trial, claim: Claim, claims: int) -> tuple[str, str]:
+    """A claim's result in words, and its verdict."""
+    try:
+        effect = claim.measure(trial)
+    except NotMeasured as reason:
+        return str(reason), UNTESTED
+    widened = _widened(effect, claims)
+    judged, said = verdict(widened, claim.sign, claim.in_paper), [points(widened)]
+    if claim.in_paper:
+        said.append(f"the paper has {points(pd.Series({'value': claim.in_paper}))}")
+    if judged == UNCLEAR and np.isfinite(smallest := findable(effect, claims)):
+        said.append(f"this test could find {100 * smallest:.1f} points")
+    if not claim.closing:
+        return "; ".join(said), judged
+    # Validation chooses among settings on few texts, so one bad choice must not sink a method.
+    if judged == FAILS and (other := _setting_that_may_work(trial, claim, claims)):
+        judged, said = UNCLEAR, [*said, other]
+    price = _row(
+        trial, sampling="matched", method=claim.closing[0], side="change", metric="macro_f1"
+    )
+    as_shares = "; ".join(said).replace(" points", "%")
+    return f"{as_shares}. Macro-F1 changes by {points(price[['value']])}", judged
+
+
 def judge_claims(trial: Trial) -> pd.DataFrame:
     """A row a claim: what was measured, the result with its widened interval, and the verdict."""
-    claims, rows = list(_claims(*trial.corpus.groups)), []
-    for claim in claims:
-        try:
-            effect = claim.measure(trial)
-        except NotMeasured as reason:
-            rows.append((claim.words, claim.measured, str(reason), UNTESTED))
-            continue
-        widened = effect.copy()
-        widened[["low", "high"]] = corrected(effect, len(claims))[["low", "high"]]
-        judged, said = verdict(widened, claim.sign, claim.in_paper), [points(widened)]
-        if claim.in_paper:
-            said.append(f"the paper has {points(pd.Series({'value': claim.in_paper}))}")
-        if judged == UNCLEAR and np.isfinite(smallest := findable(effect, len(claims))):
-            said.append(f"this test could find {100 * smallest:.1f} points")
-        result = "; ".join(said)
-        if claim.measured.startswith("share"):
-            result = result.replace(" points", "%")
-        rows.append((claim.words, claim.measured, result, judged))
+    claims = list(_claims(*trial.corpus.groups))
+    rows = [(each.words, each.measured, *_judge(trial, each, len(claims))) for each in claims]
     return pd.DataFrame(rows, columns=["claim", "measure", "result", "verdict"])

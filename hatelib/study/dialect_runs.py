@@ -66,7 +66,7 @@ def paper_predictions(experiment: Experiment, methods: Methods) -> pd.DataFrame:
     bag = make_pipeline(ngrams, LogisticRegression(C=10, max_iter=300))
     tables = [
         gather([experiment], {"baseline": Baseline()}, everything),
-        experiment.estimator_predictions(bag, "tfidf"),
+        experiment.estimator_predictions(bag, "tfidf").assign(seed=experiment.profile.seed),
     ]
     for name in (each for each in methods if each != "baseline"):
         tables.append(gather([experiment], {name: methods[name]}, PAPER_GRID))

@@ -24,12 +24,13 @@ CHOSEN = ["baseline", "xia", "xia_last", "beutel"]
 
 
 def each_setting(methods: Methods) -> dict[str, Method]:
-    """Every candidate of Xia's last round and of Beutel, named with its rate or its λ."""
+    """Every candidate of Xia's last round and of Beutel, named with its rate or λ, if several."""
     named: dict[str, Method] = {}
     for name, setting in (("xia_last", "rate"), ("beutel", "strength")):
         candidates = methods[name]
-        for each in candidates if isinstance(candidates, Sequence) else [candidates]:
-            named[f"{name}_{getattr(each.trained_by(), setting):g}"] = each
+        if isinstance(candidates, Sequence) and len(candidates) > 1:
+            for each in candidates:
+                named[f"{name}_{getattr(each.trained_by(), setting):g}"] = each
     return named
 
 
