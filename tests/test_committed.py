@@ -1,5 +1,6 @@
 """The committed notebooks and results."""
 
+import doctest
 import re
 import statistics
 from pathlib import Path
@@ -60,7 +61,7 @@ def test_a_notebook_has_short_cells_words_for_headers_and_agrees_with_hatelib(na
     assert max(lengths) <= 20
     assert statistics.median(lengths) <= 7
     assert re.findall(r">([^<>]*[a-z]_[a-z][^<>]*)</t[hd]>", outputs(name)) == []
-    assert not re.search("✗|Your method, on the test|other code", outputs(name))
+    assert not re.search("✗|Your method, on the test|other code|does not run on", outputs(name))
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -82,6 +83,24 @@ def test_every_exercise_has_a_solution_in_words_and_every_citation_an_entry():
             assert ("answer" in solution) == (f'check("{notebook.number}_{number}"' in prose)
         cited = re.findall(r"\]\((http[^)]+)\)", prose)
         assert [url for url in cited if f"{{{url}}}" not in bibliography] == []
+
+
+def test_every_link_to_the_glossary_finds_its_entry():
+    glossary = (ROOT / "docs" / "glossary.md").read_text()
+    terms = re.findall(r"^## (.+)", glossary, re.MULTILINE)
+    pages = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("docs/*.md"), ROOT / "README.md"]
+    linked = {each for p in pages for each in re.findall(r"glossary\.md#([^)]+)", p.read_text())}
+    linked |= set(re.findall(r"\]\(#([^)]+)", glossary))
+    assert linked - {term.lower().replace(" ", "-") for term in terms} == set()
+    assert terms == sorted(terms, key=str.lower)
+
+
+def test_the_references_examples_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("HATELIB_RUNS", str(tmp_path))
+    path = ROOT / "hatelib" / "workflow" / "reference.rst"
+    failed, attempted = doctest.testfile(str(path), module_relative=False)
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_no_dataset_text_is_committed(need):

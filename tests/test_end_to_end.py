@@ -81,6 +81,10 @@ def demo_run(project):
         if path.name.startswith("01"):
             checks = "check('01_3', scope['answer']); check('01_3', [0.0, 0.0])"
             notebook.cells.append(nbformat.v4.new_code_cell(checks))
+        if path.name.startswith("02"):  # The student's name for the answer hides a function.
+            checks = "for _ in range(100): start = step(features, labels, *start, rate=0.01)\n"
+            checks += "loss = loss(features, labels, *start); check('02_3', loss)"
+            notebook.cells.append(nbformat.v4.new_code_cell(checks))
         nbformat.write(notebook, path)
     edit(notebooks, "09", "share: float = 0.7", "share: float = 0.625")
     # The edit must reach neither the rest of notebook 09, nor notebook 10.
@@ -100,8 +104,9 @@ def test_the_demo_runs_every_notebook_and_solution_once(demo_run, project):
     for name in NOTEBOOKS:
         cells = nbformat.read(demo_run / "notebooks" / f"{name}.ipynb", 4).cells
         assert ("invented" in cells[0].source, bool(cells[-1].outputs)) == (True, True)
-        assert not re.search("HOLDS|DOES NOT HOLD|something else", shown(demo_run, name))
+        assert not re.search("HOLDS|DOES NOT HOLD|something else|not run on", shown(demo_run, name))
     assert re.search("Right.*\n.*Not yet", shown(demo_run, "01"))
+    assert "**Right.**" in shown(demo_run, "02")
     assert ">Yours<" in shown(demo_run, "09")
     assert all("gives the same scores" in shown(demo_run, number) for number in ("03", "04"))
     assert "`make long PROFILE=demo PARAMS=" in shown(demo_run, "11")
@@ -147,14 +152,18 @@ def test_the_book_is_linked_and_self_contained(demo_run, project):
     pages = {path: path.read_text() for path in site.rglob("*.html") if "_static" not in path.parts}
     assert {f"{name}.html" for name in NOTEBOOKS} <= {path.name for path in pages}
     for path, page in pages.items():
-        links = set(re.findall(r'(?:href|src)="(?!https?:)([^"#?]+)', page))
+        links = set(re.findall(r'(?:href|src)="(?!https?:|data:)([^"#?]+)', page))
         assert [each for each in links if not (path.parent / each).exists()] == []
         assert not re.search(r'src="http|<link[^>]*href="http|alt="_images|xref myst', page)
     chapter = pages[site / "03_xia_alternating.html"]
     for part in ("<math", 'href="bibliography.html#', "Solution 3</summary>", "Show the set-up"):
         assert part in chapter
-    assert "hatelib.debias.Experiment.runs" in pages[site / "reference.html"]
-    assert 'id="term-Probe"' in pages[site / "docs" / "glossary.html"]
+    for part in ("Beyond the papers", "Show the code behind", 'href="docs/glossary.html#probe"'):
+        assert part in chapter
+    assert re.search(r"class=.shown.><pre>fold 0", chapter)
+    assert {path.stem for path in (project / "docs").glob("*.md")} <= {path.stem for path in pages}
+    for name in ("hatelib.debias.Experiment.runs", "hatelib.debias.trainer.Trainer.fit"):
+        assert f'id="{name}"' in pages[site / "reference.html"]
 
 
 @pytest.mark.thorough

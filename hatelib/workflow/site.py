@@ -21,7 +21,9 @@ _SETTINGS = {
     "project": "hatelib",
     "author": "the hatelib contributors",
     "extensions": ["myst_nb", "sphinx.ext.autodoc", "sphinxcontrib.bibtex", __name__],
-    "default_role": "literal",
+    "default_role": "py:obj",  # A name in backquotes links to its entry, if it has one.
+    "python_use_unqualified_type_names": True,
+    "python_maximum_signature_line_length": 80,
     "myst_enable_extensions": ["dollarmath"],
     "myst_heading_anchors": 3,
     "myst_update_mathjax": False,
@@ -30,7 +32,9 @@ _SETTINGS = {
     "bibtex_reference_style": "author_year",
     "bibtex_default_style": "plain",
     "autodoc_member_order": "bysource",
-    "autodoc_typehints": "none",
+    "autodoc_typehints": "signature",
+    "autodoc_preserve_defaults": True,
+    "autodoc_default_options": {"no-value": True},
     "html_title": "Fairness in hate speech detection",
     "html_theme": "sphinx_book_theme",
     "html_theme_options": {
