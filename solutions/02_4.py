@@ -1,4 +1,4 @@
-"""Most harmless texts of either dialect score near 0. Look at the right-hand side, which holds the
+"""A good model puts most harmless texts near 0. Look at the right-hand side, which holds the
 texts that are flagged: the dialect with the taller bars there has the higher false-positive rate.
 `common_norm=False` makes each dialect's bars add up to 100%, however many texts it has."""
 

@@ -3,4 +3,5 @@ strict they are, but not which posts people like them mind, and that part remain
 
 rows = pick(curves, dataset=data.name, metric="log_loss", kind="background")
 answer = pick(rows, known=max(own_labels))["value"].item()
-show(rows[["known", "value", "low", "high"]].round(4))
+names = {"known": "own judgements known", "value": "change in log loss"}
+show(rows[["known", "value", "low", "high"]].round(4).rename(columns=names))

@@ -164,6 +164,7 @@ def test_the_book_is_linked_and_self_contained(demo_run, project):
     assert {path.stem for path in (project / "docs").glob("*.md")} <= {path.stem for path in pages}
     for name in ("hatelib.debias.Experiment.runs", "hatelib.debias.trainer.Trainer.fit"):
         assert f'id="{name}"' in pages[site / "reference.html"]
+    assert "\\b(?:" not in pages[site / "reference.html"]
 
 
 @pytest.mark.thorough

@@ -1,5 +1,6 @@
 """`make site`: the executed notebooks and the docs as a book that needs no network."""
 
+import dataclasses
 import re
 import shutil
 import sys
@@ -11,12 +12,14 @@ from docutils import nodes
 from latex2mathml.converter import convert
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace, patch_docutils
+from sphinx.util.inspect import object_description
 
 from hatelib.errors import HatelibError
 from hatelib.notebook.workspace import Workspace
 from hatelib.workflow import pages
 from hatelib.workflow.notebooks import read
 
+_LONGEST_DEFAULT = 60
 _SETTINGS = {
     "project": "hatelib",
     "author": "the hatelib contributors",
@@ -58,8 +61,21 @@ def _write_maths(translator: Any, node: nodes.Element) -> None:
     raise nodes.SkipNode
 
 
+def _short_signature(
+    app: Sphinx, kind: str, name: str, documented: Any, options: Any, signature: str, returns: str
+) -> tuple[str, str] | None:
+    """Write "..." for a dataclass's default that would fill lines, such as a table of rules."""
+    if not signature or not dataclasses.is_dataclass(documented):
+        return None
+    for field in dataclasses.fields(documented):
+        if len(default := object_description(field.default)) > _LONGEST_DEFAULT:
+            signature = signature.replace(default, "...")
+    return signature.replace("<factory>", "..."), returns
+
+
 def setup(app: Sphinx) -> None:
-    """As a Sphinx extension, write equations in MathML, which a browser draws by itself."""
+    """As a Sphinx extension: short signatures, and MathML, which a browser draws by itself."""
+    app.connect("autodoc-process-signature", _short_signature)
     app.add_html_math_renderer("mathml", (_write_maths, None), (_write_maths, None))
 
 
