@@ -6,7 +6,7 @@ import pandas as pd
 
 from hatelib.data.labels import Scheme
 from hatelib.errors import HatelibError
-from hatelib.tables.values import Names, listed, tidy
+from hatelib.tables.values import Names, listed, quoted, tidy
 
 _TOXIC = (
     "1",
@@ -39,8 +39,8 @@ def is_benign(name: str) -> bool:
 def _unknown(labels: pd.Series, label: str, file: str, remedy: str) -> HatelibError:
     rows = labels.index[labels == label]
     return HatelibError(
-        f"Unknown label {label[:60]!r} in {len(rows):,} row(s) of {file}, first in row {rows[0]}. "
-        f"{remedy}"
+        f"Unknown label {quoted(label)} in {len(rows):,} row(s) of {file}, first in row "
+        f"{rows[0]}. {remedy}"
     )
 
 
@@ -63,11 +63,12 @@ def infer_scheme(
             f"{file} has {len(present):,} different labels, and the limit is {_MAX_CLASSES}. "
             "Check that the label column holds classes, not scores or text."
         )
+    shown = ", ".join(map(quoted, sorted(present)))
     said_toxic, said_benign = ([tidy(name) for name in listed(each)] for each in (toxic, benign))
     for name in (*said_toxic, *said_benign):
         if name not in present or (name in said_toxic and name in said_benign):
             raise HatelibError(
-                f"Name each label once, from those in {file}: {', '.join(present)}. "
+                f"Name each label once, from those in {file}: {shown}. "
                 f"{name!r} is not there, or is named as both toxic and benign."
             )
 
@@ -79,9 +80,6 @@ def infer_scheme(
         said_toxic = said_toxic or [name for name in rest if is_toxic(name)]
     for name in reversed(present):
         if name not in (*said_toxic, *said_benign):
-            raise _unknown(
-                labels, name, file,
-                f"Correct it, or say which of {', '.join(sorted(present))} are toxic and which "
-                f"benign {remedy}.",
-            )  # fmt: skip
+            advice = f"Correct it, or say which of {shown} are toxic and which benign {remedy}."
+            raise _unknown(labels, name, file, advice)
     return Scheme(tuple(said_benign), tuple(said_toxic))

@@ -5,17 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hatelib.errors import HatelibError
+from hatelib.tables.values import quoted
 
+_DECISIONS = ("predicted label", "predicted class", "pred label", "pred class", "model label")
 ALIASES = {
     "text": ("text", "tweet", "tweet text", "post", "comment", "comment text", "sentence"),
     "label": ("label", "class", "gold", "true label", "y true", "annotation"),
     "prediction": ("prediction", "predicted", "pred", "y pred", "score", "probability"),
+    "decision": _DECISIONS,
     "group": ("group", "dialect"),
     "post": ("post id", "instance id", "item id", "text id", "tweet id", "comment id", "id"),
     "annotator": ("annotator", "annotator id", "user id", "rater", "rater id", "worker id"),
 }
 # Taken only when no alias is there, since they can name other things, such as a post's victim.
-_LAST_RESORT = {"label": ("target", "rating")}
+_LAST_RESORT = {"label": ("target", "rating"), "prediction": _DECISIONS}
 
 
 def simplify(name: str) -> str:
@@ -28,8 +31,8 @@ def simplify(name: str) -> str:
 
 
 def _option(role: str) -> str:
-    if role in ("identity", "control"):
-        return {"identity": "--identities", "control": "--control-column"}[role]
+    if role in ("identity", "control", "pair"):
+        return "--identities" if role == "identity" else f"--{role}-column"
     if role in ("annotator", "post"):
         return f"{role}_column in PARAMS"
     return f"{role}_column in PARAMS, or --{role}-column for an audit"
@@ -41,6 +44,14 @@ def _model_labels(cells: Sequence[str], found: list[int], taken: Mapping[str, in
         return []
     spare = set(range(len(cells))) - set(taken.values())
     return [at for at in sorted(spare) if cells[at] in ("label", "class")]
+
+
+def _first_row(header: Sequence[str]) -> str:
+    """Describe a header for an error message. If the file has none, this row holds a post."""
+    known = {alias for aliases in ALIASES.values() for alias in aliases}
+    if known.isdisjoint(map(simplify, header)):
+        return f"None of the {len(header)} cell(s) in its first row is a name that hatelib knows."
+    return f"Its header seems to be: {', '.join(map(quoted, header[:15]))}."
 
 
 @dataclass(frozen=True)
@@ -56,9 +67,8 @@ class Columns:
     labels: tuple[str, ...] = ()
     # Whether to keep every other named column too, as "other:<name>".
     keep_others: bool = False
-    # Whether the first optional role that is found makes the others needless, so that two columns
-    # competing for one of those are passed over.
-    one_optional: bool = False
+    # Required roles that are looked for as usual, but that the table may turn out not to have.
+    may_lack: tuple[str, ...] = ()
     # Roles that may be given a comma-separated list of columns: "group", "group 2" and so on.
     several: tuple[str, ...] = ()
 
@@ -86,7 +96,7 @@ class Columns:
         matches = [at for at, cell in enumerate(cells) if cell in accepted]
         if self.names.get(role):
             return matches
-        if role == "post":  # It is found only to be left out, so its best name will do.
+        if role in ("post", "decision"):  # No result is read from these, so the best name will do.
             return sorted(matches, key=lambda at: accepted.index(cells[at]))[:1]
         return matches or [
             at for at, cell in enumerate(cells) if cell in _LAST_RESORT.get(role, ())
@@ -102,9 +112,9 @@ class Columns:
         cells, places = [simplify(cell) for cell in header], dict[str, int]()
         for role in (*self.required, *self.optional):
             matches = self._matches(role, cells)
-            spare = self.one_optional and role not in self.needed
-            if spare and len(matches) > 1 and places.keys() & {*self.optional, "identity"}:
-                continue
+            grouped = "group" in places or "identity" in places
+            if role == "text" and role not in self.needed and grouped and len(matches) > 1:
+                continue  # An audit by group can do without the texts, so it need not choose.
             whole, *parts = self._accepted(role) or [""]
             if self.names.get(role) and parts and whole not in cells:
                 for at, part in enumerate(parts):
@@ -123,11 +133,10 @@ class Columns:
                 )
             if matches:
                 places[role] = matches[0]
-            elif role in self.needed:
-                shown = ", ".join(repr(cell[:40]) for cell in header[:15])
+            elif role in self.needed and role not in self.may_lack:
                 raise HatelibError(
-                    f"{file} has no {self.names.get(role) or role!r} column. Its header seems to "
-                    f"be: {shown}. Add a header that names it, or say which column it is "
+                    f"{file} has no {self.names.get(role) or role!r} column. {_first_row(header)} "
+                    "Add a header that names it, or say which column it is "
                     f"({_option(role)})."
                 )
         if self.keep_others:

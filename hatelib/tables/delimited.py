@@ -7,6 +7,7 @@ literally if not.
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -19,10 +20,16 @@ _ENCODINGS = (
     "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030",
 )  # fmt: skip
 _MAX_FIELD = 1_000_000
+# Stands for a carriage return inside a text while a line is split, since the csv module would end
+# the row there. It cannot be mistaken for anything, because `decode` refuses a file that has one.
+RETURN = "\0"
 
 
 def decode(raw: bytes, name: str, encoding: str, notes: list[str]) -> list[str]:
-    """The lines of a file, with any line endings, in an encoding that is detected unless given."""
+    """The lines of a file, in an encoding that is detected unless it is given.
+
+    A carriage return alone ends a line only if the first line ends in one, as on old Macs.
+    """
     import chardet
 
     if not encoding:
@@ -40,7 +47,18 @@ def decode(raw: bytes, name: str, encoding: str, notes: list[str]) -> list[str]:
         notes.append(f"The file was read as {encoding}. If that is wrong, name another ({remedy}).")
     if "\0" in text:
         raise HatelibError(f"{name} is not a text file. Save it as CSV, Parquet or xlsx.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+    text = text.replace("\r\n", "\n")
+    if re.match(r"[^\r\n]*\r", text):
+        text = text.replace("\r", "\n")
+    return text.removesuffix("\n").split("\n")
+
+
+def part_rows(lines: Sequence[str], delimiter: str, width: int) -> Iterator[str]:
+    """The lines, split again at any `RETURN` that has a whole row on each side of it."""
+    for line in lines:
+        parts = line.split(RETURN)
+        whole = all(part.count(delimiter) >= width - 1 for part in parts if part)
+        yield from parts if whole else [line]
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
@@ -70,7 +88,7 @@ class Splitter:
     """Splits the lines under a header of `width` columns.
 
     `anchor` is a column with few values, the label's, by which a sound row is recognised:
-    its value is one of `known`, or one that well-formed rows have.
+    its value is one of `known`, one that well-formed rows have, or a score such as 0.25.
     `text` is the column that may hold delimiters, and `needed` how many columns a row must reach.
     """
 
@@ -98,6 +116,8 @@ class Splitter:
                     raise self._misshapen(at, len(fields))
                 self.footers.append(at + 1)
             else:
+                if RETURN in "".join(fields):
+                    fields = [each.replace(RETURN, "\n") for each in fields]
                 yield at + 1, fields + [""] * (self.width - len(fields))
             at += used
 
@@ -142,7 +162,8 @@ class Splitter:
             fields[span] = [self.delimiter.join(fields[span])]
         if len(fields) != self.width:
             return None
-        return fields if _unquote(fields[self.anchor]).strip().casefold() in self.known else None
+        anchor = _unquote(fields[self.anchor]).strip().casefold()
+        return fields if anchor in self.known or re.fullmatch(r"0[.,]\d+", anchor) else None
 
     def _misshapen(self, at: int, found: int) -> HatelibError:
         return HatelibError(
@@ -164,6 +185,6 @@ def candidates(lines: Sequence[str], most: int) -> Iterator[tuple[int, str, list
     """Each way to read one of the first non-blank lines: its index, a delimiter and its fields."""
     filled = (at for at, line in enumerate(lines) if line.strip())
     for at in itertools.islice(filled, most):
-        # R writes spaces between quoted names.
-        for delimiter in (*DELIMITERS, *[" "] * ('" "' in lines[at])):
+        spaced = '" "' in lines[at]  # R writes spaces between quoted names.
+        for delimiter in (*DELIMITERS, " ") if spaced else DELIMITERS:
             yield at, delimiter, split_line(lines[at], delimiter)

@@ -1,11 +1,14 @@
 """The records of a JSON file, in any of the layouts that pandas and other tools write."""
 
+import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hatelib.errors import HatelibError
-from hatelib.tables.columns import Columns
+from hatelib.tables.columns import Columns, simplify
+
+_simplify = functools.lru_cache(maxsize=4096)(simplify)  # Every record has the same few keys.
 
 
 def _parse(text: str, number: int, name: str) -> Any:
@@ -16,7 +19,7 @@ def _parse(text: str, number: int, name: str) -> Any:
         reason = getattr(error, "msg", "it is nested too deeply, or a number is too long")
         raise HatelibError(
             f"Line {line} of {name} is not valid JSON ({reason}). Correct it, or save the table "
-            "with one flat object on each line."
+            "with one object on each line."
         ) from None
 
 
@@ -38,6 +41,24 @@ def _unpack(whole: Any, columns: Columns) -> Iterable[Any]:
     }
     index = {key: None for column in cells.values() for key in column}
     return ({name: column.get(key) for name, column in cells.items()} for key in index)
+
+
+def nested(value: Any, dotted: str) -> Any:
+    """The field with a dotted name, or None if there is none. A list's items count from 0.
+
+    >>> nested({"results": [{"scores": {"hate": 0.9}}]}, "results.0.scores.hate")
+    0.9
+    """
+    if not isinstance(value, dict | list):
+        return None
+    wanted = _simplify(dotted)
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        name = _simplify(str(key))
+        if wanted == name:
+            return inner
+        if wanted.startswith(f"{name}."):
+            return nested(inner, wanted.removeprefix(f"{name}."))
+    return None
 
 
 def records(name: str, lines: Sequence[str], columns: Columns) -> Iterator[tuple[int, Any]]:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from hatelib.errors import HatelibError
 from hatelib.tables import delimited, json_records, values
-from hatelib.tables.columns import Columns
+from hatelib.tables.columns import Columns, simplify
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
@@ -40,20 +40,23 @@ class Table:
         """The columns of `rows` that fill a role, of which some may have several."""
         return [each for each in self.rows if re.fullmatch(rf"{role}( \d+)?", each)]
 
+    def drop(self, unwanted: pd.Series, why: str) -> None:
+        """Leave out the rows where `unwanted` is true, and note how many, and `why`."""
+        _note(self.notes, list(self.rows.index[unwanted]), f"Left out {{}} {why}")
+        self.rows = self.rows[~unwanted]
+
     def drop_empty(self, *roles: str) -> None:
-        """Leave out the rows with nothing in one of these columns, and note how many."""
+        """Leave out the rows with nothing in one of these columns."""
         for role in roles:
-            empty = self.rows[role] == ""
-            _note(self.notes, list(self.rows.index[empty]), f"Left out {{}} with no {role}")
-            self.rows = self.rows[~empty]
+            self.drop(self.rows[role] == "", f"with no {role}")
             if self.rows.empty:
                 raise HatelibError(f"No row of {self.name} has a {role}. Fill in that column.")
 
 
 def _note(notes: list[str], numbers: Sequence[int], message: str) -> None:
     if numbers:
-        count = f"{len(numbers):,} row{'s' * (len(numbers) > 1)}"
-        notes.append(f"{message.format(count)} (the first is row {numbers[0]}).")
+        count = f"{len(numbers):,} rows" if len(numbers) > 1 else "1 row"
+        notes.append(f"{message.replace('{}', count, 1)} (the first is row {numbers[0]}).")
 
 
 def _cell(value: Any) -> str:
@@ -123,6 +126,7 @@ def _note_titles(notes: list[str], above: Iterable[str]) -> None:
 
 
 def _read_delimited(name: str, lines: list[str], columns: Columns, notes: list[str]) -> Table:
+    lines = [line.replace("\r", delimited.RETURN) for line in lines]
     readings = list(delimited.candidates(lines, _TITLE_LINES))
     at, delimiter, header = max(
         readings, key=lambda each: (columns.found_in(each[2]), -each[0], len(each[2]))
@@ -137,12 +141,15 @@ def _read_delimited(name: str, lines: list[str], columns: Columns, notes: list[s
         header = ["", *header]
     places = columns.locate(header, name)
     _note_titles(notes, lines[:at])
+    if any(delimited.RETURN in line for line in lines):
+        lines[start:] = delimited.part_rows(lines[start:], delimiter, len(header))
+    anchors = [places[role] for role in ("label", "group", "prediction") if role in places]
     splitter = delimited.Splitter(
         name,
         lines,
         delimiter,
         len(header),
-        places.get("label", min(places.values())),
+        anchors[0] if anchors else min(places.values()),
         places.get("text"),
         max(places.values()) + 1,
         set(columns.labels),
@@ -159,11 +166,20 @@ def _read_json(name: str, lines: list[str], columns: Columns, notes: list[str]) 
     keys = {key: None for _, record in records() for key in record}
     header = list(dict.fromkeys(key.strip().casefold() for key in keys))
 
+    dotted = [
+        each
+        for each in dict.fromkeys(values.listed(",".join(columns.names.values())))
+        if "." in each and simplify(each) not in map(simplify, header)
+        if any(json_records.nested(record, each) is not None for _, record in records())
+    ]
+
     def cells(record: dict[str, Any]) -> list[str]:
         folded = {key.strip().casefold(): value for key, value in record.items()}
-        return [_cell(folded.get(key)) for key in header]
+        inner = (json_records.nested(record, each) for each in dotted)
+        return list(map(_cell, (*map(folded.get, header), *inner)))
 
-    return _collect(name, header, ((n, cells(record)) for n, record in records()), columns, notes)
+    rows = ((number, cells(record)) for number, record in records())
+    return _collect(name, header + dotted, rows, columns, notes)
 
 
 def _check_inflated(path: Path, wanted: list[str]) -> None:
@@ -240,7 +256,8 @@ def _read_workbook(path: Path, columns: Columns) -> Table:
             top = list(itertools.islice(rows(sheet), _TITLE_LINES)) or [[]]
             at = max(range(len(top)), key=lambda n: (columns.found_in(top[n]), any(top[n]), -n))
             headers.append((columns.found_in(top[at]), sheet, top, at))
-        complete = [sheet.title for found, sheet, _, _ in headers if found == len(columns.needed)]
+        most = max(len(columns.needed) - len(columns.may_lack), *(each[0] for each in headers))
+        complete = [sheet.title for found, sheet, _, _ in headers if found == most]
         if len(complete) > 1:
             raise HatelibError(
                 f"{path.name} has a table on each of the sheets {', '.join(complete)}. "
@@ -271,10 +288,11 @@ def read_table(source: str | Path | pd.DataFrame, columns: Columns, encoding: st
         raw = path.read_bytes()
     except OSError as error:
         raise HatelibError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if raw.startswith(b"PAR1"):
-        return _read_parquet(path, columns)
-    if raw.startswith(b"PK\x03\x04"):
-        return _read_workbook(path, columns)
+    if raw.startswith((b"PAR1", b"PK\x03\x04")):
+        table = (_read_parquet if raw.startswith(b"PAR1") else _read_workbook)(path, columns)
+        if encoding:
+            table.notes.append(f"{path.name} is not a text file, so it needs no encoding.")
+        return table
     if raw.startswith((b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise HatelibError(
             f"{path.name} is an old Excel file or is compressed. Save it as xlsx or plain CSV."

@@ -21,6 +21,16 @@ def tidy(name: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
 
 
+def quoted(cell: str) -> str:
+    """A cell for an error message. One that reads like a post is described, and never shown.
+
+    >>> print(quoted("hate speech"), "/", quoted("what a lovely morning it is"))
+    'hate speech' / (a text of 27 characters)
+    """
+    is_name = len(cell.split()) <= 3 and len(cell) <= 40
+    return repr(cell) if is_name else f"(a text of {len(cell):,} characters)"
+
+
 def tidy_all(cells: pd.Series) -> pd.Series:
     """`tidy` for a column."""
     return cells.map({name: tidy(name) for name in cells.unique()})
@@ -55,7 +65,7 @@ def order_groups(group: pd.Series, first: Names = ()) -> list[str]:
     present = {tidy(name): name for name in sorted(group.dropna().unique(), key=tidy)}
     for name in listed(first):
         if tidy(name) not in present:
-            shown = ", ".join(list(present.values())[:20])
+            shown = ", ".join(map(quoted, list(present.values())[:20]))
             raise HatelibError(f"No row is in the group {name!r}. The groups are: {shown}.")
     return list(
         dict.fromkeys([*(present[tidy(name)] for name in listed(first)), *present.values()])
