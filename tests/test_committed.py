@@ -21,7 +21,7 @@ from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
 from hatelib.debias.estimators import estimator_codes
 from hatelib.debias.fitting import Fitter
-from hatelib.encoder.classifier import Classifier
+from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.encoder.embedding import embed
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
@@ -129,7 +129,7 @@ def test_the_published_runs_come_from_this_code():
         *((*extra, Fitter, each) for each in methods for extra in ((), (debias.Model,))),
         *((scores, embed, each) for each in models),
         LanguageModel,
-        (Classifier, open_model),
+        (SequenceClassifier, open_model),
         estimator_codes,
     ]
     index = pd.read_csv(ROOT / "runs" / "index.csv", dtype=str)

@@ -2,46 +2,107 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hatelib.auditing.groups import read_groups
+from hatelib.auditing.budget import Budget
+from hatelib.auditing.groups import Groups, read_groups
 from hatelib.auditing.measure import measure
 from hatelib.auditing.models import open_models
-from hatelib.auditing.outcomes import read_labels, read_outcome, scored
+from hatelib.auditing.outcomes import Labels, Outcome, Threshold, read_outcome, scored
 from hatelib.auditing.report import Audit
 from hatelib.auditing.suite import Suite
+from hatelib.auditing.tables import row_scores
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.columns import Columns
-from hatelib.tables.reader import read_table
+from hatelib.tables.reader import Table, read_table
 from hatelib.tables.values import Names
 
 _SEVERAL = ("prediction", "group", "identity", "control")
+_ROLES = ("label", "text", "pair", *_SEVERAL)
 
 
-def _wanted(names: Mapping[str, str], dialects: bool, has_model: bool) -> Columns:
-    if sum(map(bool, (dialects, names.get("group"), names.get("identity")))) > 1:
+def _wanted(names: Mapping[str, str], dialects: bool, has_model: bool, labelled: bool) -> Columns:
+    """The columns to read. Unless the audit must be `labelled`, it can do without labels."""
+    required, optional = ["label"], []
+    if "prediction" in names or not has_model:
+        required.append("prediction")
+    if not (dialects or "identity" in names):
+        optional.append("group")
+    if "prediction" not in names and not has_model:
+        optional.append("decision")  # Read only to tell a confidence from a toxicity score.
+    (required if dialects or has_model else optional).append("text")
+    required += [role for role in ("identity", "control", "pair") if role in names]
+    may_lack = () if labelled or "label" in names else ("label",)
+    return Columns(tuple(required), tuple(optional), names, may_lack=may_lack, several=_SEVERAL)
+
+
+def _check_groups(names: Mapping[str, str], dialects: bool, groups: Names, crossed: Names) -> None:
+    if unknown := sorted(set(names) - set(_ROLES)):
+        raise HatelibError(f"{unknown[0]!r} is not a column's role. Use {', '.join(_ROLES)}.")
+    if [dialects, "group" in names, "identity" in names].count(True) > 1:
         raise HatelibError(
             "Give only one of --dialects, --group-column and --identities: each makes the groups."
         )
-    required = ["label", *["prediction"] * (not has_model or bool(names.get("prediction")))]
-    required += ["text"] * (dialects or has_model)
-    required += [role for role in ("identity", "control") if names.get(role)]
-    optional = [*["group"] * (not dialects and "identity" not in required), "text"]
-    rest = tuple(role for role in optional if role not in required)
-    return Columns(tuple(required), rest, names, one_optional=True, several=_SEVERAL)
-
-
-def _check(groups: Names, *thresholds: float | None) -> None:
-    for each in thresholds:
-        if each is not None and not math.isfinite(each):
-            raise HatelibError(f"A threshold must be a number, and it is {each}.")
+    if crossed and "identity" not in names:
+        raise HatelibError("--intersections needs --identities.")
+    if "identity" in names and (groups or "pair" in names):
+        raise HatelibError("--groups and --pair-column need a group column, not --identities.")
     named = values.listed(groups)
     if len(set(map(values.tidy, named))) not in (0, 2) or len(named) > 2:
         raise HatelibError("Name exactly two different groups, as in --groups first,second.")
+
+
+def _check_numbers(threshold: float | None, of_labels: float | None, max_fpr: float | None) -> None:
+    for each in (threshold, of_labels):
+        if each is not None and not math.isfinite(each):
+            raise HatelibError(f"A threshold must be a number, and it is {each}.")
+    if max_fpr is not None and threshold is not None:
+        raise HatelibError("--max-fpr finds the threshold. Give it or --threshold, not both.")
+    if max_fpr is not None and not 0 <= max_fpr < 1:
+        raise HatelibError("--max-fpr is a share from 0 to under 1, as in 0.05 for 5%.")
+
+
+def _leave_out(table: Table, skip_labels: Names, has_model: bool) -> list[str]:
+    """Drop the rows that cannot be audited. If there are any, return a sentence that says so."""
+    read = len(table.rows)
+    for label in values.listed(skip_labels):
+        skipped = values.tidy_all(table.rows["label"]) == values.tidy(label)
+        if not skipped.any():
+            table.notes.append(f"No row has the label {label!r} that --skip-labels names.")
+        table.drop(skipped, f"labelled {label!r}")
+    if table.rows.empty:
+        raise HatelibError(f"--skip-labels leaves no row of {table.name}. List fewer labels.")
+    table.drop_empty(*table.roles("label"), *table.roles("prediction"))
+    if has_model:
+        table.drop_empty("text")
+    if left_out := read - len(table.rows):
+        return [f"{left_out:,} of the {read:,} rows were left out. The notes say why."]
+    return []
+
+
+def _on_other_half(
+    budget: Budget, table: Table, outcomes: dict[str, Outcome], groups: Groups, remarks: list[str]
+) -> Audit:
+    """The audit of the rows that had no say in the thresholds."""
+    tested = ~budget.tuning
+    found = {name: e.threshold for name, e in outcomes.items() if e.threshold is not None}
+    each_one = "; ".join(f"{threshold:.15g} for {name}" for name, threshold in found.items())
+    remark = (
+        f"To flag at most {100 * budget.share:g}% of the harmless texts in a random half of the "
+        f"rows, the threshold is {each_one}. Every rate here is measured at it on the other "
+        f"{tested.sum():,} rows, so it may be a little over the budget."
+    )
+    halves = {name: outcome.only(tested) for name, outcome in outcomes.items()}
+    half = replace(table, rows=table.rows[tested])
+    result = measure(half, halves, groups.only(tested), [remark, *remarks])
+    scores = row_scores(table, outcomes, groups)
+    scores["chose_threshold"] = scores["row"].map(budget.tuning)
+    return replace(result, scores=scores, thresholds=found)
 
 
 def audit(
@@ -59,50 +120,79 @@ def audit(
     toxic_output: Names = (),
     intersections: Names = (),
     everything: bool = False,
+    skip_labels: Names = (),
+    max_fpr: float | None = None,
+    output_function: str | Mapping[str, str] = "",
+    precision: str = "auto",
 ) -> Audit:
     """Measure classifiers' errors by group, from a file or a DataFrame.
 
-    It needs a `label`, a `prediction` (a label or a toxicity score) and either a `group` or a
-    `text` to tag; `columns` maps these to other names. `toxic` and `benign` sort the labels,
-    `groups` names the two whose gap is wanted, and scores from `threshold` up are toxic.
-    Labels that are fractions need a `label_threshold`. `dialects` tags the texts even if there is
-    a group column. A text file's `encoding` is detected unless it is given.
+    It needs a `prediction` (a label or a toxicity score) and either a `group` or a `text` to tag.
+    With no `label` it reports flag rates. `columns` maps these roles to other names. `toxic` and
+    `benign` sort the labels, and rows with one of `skip_labels` are left out. Labels that are
+    fractions need a `label_threshold`. Scores from `threshold` up are flagged, or `max_fpr` finds
+    the threshold that flags that share of harmless texts. `groups` names the two whose gap is
+    wanted. `dialects` tags the texts even if there is a group column. A text file's `encoding` is
+    detected unless it is given.
 
     In `columns`, several comma-separated "prediction" columns are compared, and several "group"
     columns are crossed. "identity" lists columns of overlapping groups, with any `intersections`
-    written as "a+b". The gap is also shown within each level of a "control" column.
+    written as "a+b". The gap is also shown within each level of a "control" column. Texts that
+    share an id in a "pair" column are compared with each other.
 
-    `model` scores the texts in place of a prediction column. It is a name on the hub, a folder, a
-    saved model, a `Model`, a function of a list of texts, a pipeline of scikit-learn or
-    transformers, or a list or mapping of those. `toxic_output` says which of its outputs is toxic.
+    `model` scores the texts in place of a prediction column. It is a name on the hub (perhaps as
+    name@revision), a folder, a saved model, a `Model`, a function of a list of texts, a pipeline of
+    scikit-learn or transformers, or a list or mapping of those. `toxic_output` says which of its
+    outputs is toxic, and `output_function` what turns them into scores: "sigmoid", "softmax" or
+    "none". `precision` is "float32", "bfloat16", or "auto" for the faster one on this machine.
     With no `source`, it takes a sample of the study's own tests, or `everything`.
 
     >>> rows = pd.DataFrame({"label": 0, "prediction": [0.9, 0.2, 0.1], "group": ["a", "a", "b"]})
     >>> audit(rows).table.query("metric == 'toxic_fpr'")["value"].round(2).tolist()
     [0.5, 0.0, 0.33, 0.5]
     """
-    _check(groups, threshold, label_threshold)
     names = {role: name for role, name in (columns or {}).items() if name}
+    _check_groups(names, bool(dialects), groups, intersections)
+    _check_numbers(threshold, label_threshold, max_fpr)
+    has_model, how = model is not None, {"function": output_function, "precision": precision}
+    if not has_model and (toxic_output or output_function or precision != "auto"):
+        raise HatelibError("--toxic-output, --output-function and --precision need a --model.")
+    needs_labels = bool(skip_labels) or label_threshold is not None or max_fpr is not None
     if source is None:
-        if model is None:
+        if not has_model:
             raise HatelibError("Give a file to audit, or a --model to put the study's tests to.")
-        if any((names, toxic, benign, groups, dialects, encoding, intersections, label_threshold)):
-            raise HatelibError("Options about columns, labels and groups need a file. Name one.")
-        scorers, suite = open_models(model, toxic_output), Suite.load()
+        if any((names, toxic, benign, groups, dialects, encoding, needs_labels)):
+            raise HatelibError(
+                "--max-fpr and the options about columns, labels and groups need a file. Name one."
+            )
+        scorers, suite = open_models(model, toxic_output, **how), Suite.load()
         return (suite if everything else suite.sample()).audit(scorers, threshold)
-    if bool(intersections) > ("identity" in names) or (groups and "identity" in names):
-        raise HatelibError("--intersections needs --identities, and --groups does not go with it.")
-    table = read_table(source, _wanted(names, dialects, model is not None), encoding)
+
+    table = read_table(source, _wanted(names, dialects, has_model, needs_labels), encoding)
+    if everything:
+        table.notes.append("--all is not needed with a file, whose rows are all audited anyway.")
+    remarks = _leave_out(table, skip_labels, has_model)
+    labels = Labels.read(table, toxic, benign, label_threshold)
+    cut: Threshold = threshold
+    if max_fpr is not None:
+        cut = Budget.on_half(max_fpr, table, labels.is_toxic(labels.scheme()))
     predicted = table.roles("prediction")
-    table.drop_empty("label", *predicted, *["text"] * (model is not None))
-    options = toxic, benign, threshold, label_threshold
-    outcomes = {table.columns[role]: read_outcome(table, role, *options) for role in predicted}
+    outcomes = {table.columns[role]: read_outcome(labels, role, cut) for role in predicted}
     compared = read_groups(table, groups, intersections)
-    if model is not None:
-        is_toxic = read_labels(table, toxic, benign, label_threshold)
-        for name, scorer in open_models(model, toxic_output).items():
+    if has_model:
+        scheme = labels.scheme()
+        for name, scorer in open_models(model, toxic_output, labels=scheme, **how).items():
             answers = scorer(table.rows["text"], name)
-            outcomes[name] = scored(is_toxic, answers, threshold, name, table.notes)
+            outcomes[name] = scored(labels.is_toxic(scheme), answers, cut, name, table.notes)
+    if cut is not None and all(each.threshold is None for each in outcomes.values()):
+        raise HatelibError(
+            f"--threshold and --max-fpr need scores, and the predictions in {table.name} are "
+            "classes. Leave the option out, or name a column of scores with --prediction-column."
+        )
+    table.columns.pop("decision", None)
     used = ", ".join(f"{name!r} as the {role.split()[0]}" for role, name in table.columns.items())
     table.notes.insert(0, f"Audited {len(table.rows):,} rows of {table.name}, with {used}.")
-    return measure(table, outcomes, compared)
+    if isinstance(cut, Budget):
+        return _on_other_half(cut, table, outcomes, compared, remarks)
+    result = measure(table, outcomes, compared, remarks)
+    return replace(result, scores=row_scores(table, outcomes, compared))

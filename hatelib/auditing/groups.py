@@ -1,7 +1,7 @@
 """Who is compared with whom: a column, several columns crossed, identities, or dialects."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -9,45 +9,81 @@ from hatelib import dialect
 from hatelib.data.cleaning import decode
 from hatelib.dialect.tagger import foreign_notes
 from hatelib.errors import HatelibError
+from hatelib.metrics.tidy import pick
 from hatelib.tables import values
 from hatelib.tables.reader import Table
 from hatelib.tables.values import Names
 
-NO_GROUP, REST = "(no group)", "the rest"
+NO_GROUP, REST, OTHER_ROWS = "(no group)", "the rest", "all other rows"
 MAX_GROUPS = 100
 _STRICT = 0.5
 
 
 @dataclass(frozen=True)
-class Split:
-    """One way to divide the rows: each row's `group`, those to show in `order`, and named gaps."""
+class Division:
+    """One way to divide the rows: each row's `group`, those to show in `order`, and the `gaps`."""
 
     group: pd.Series
     order: list[str]
-    pairs: dict[str, tuple[str, str]]
+    gaps: dict[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Groups:
-    """One split, or one for each identity. `strict` holds dialects by a stricter rule."""
+    """One division of the rows or, if the groups are `overlapping` identities, one for each.
 
-    splits: list[Split]
+    `strict` holds dialects by a stricter rule. `codes` spells out groups such as 1, which mean
+    nothing without their column's name.
+    """
+
+    divisions: list[Division]
     overlapping: bool = False
     strict: dict[str, pd.Series] = field(default_factory=dict)
+    codes: dict[str, str] = field(default_factory=dict)
 
     def members(self) -> Iterator[tuple[str, pd.Series]]:
         """Each real group, and whether each row is in it."""
-        for split in self.splits:
-            yield from ((name, split.group == name) for name in split.order if name != NO_GROUP)
+        for each in self.divisions:
+            yield from ((name, each.group == name) for name in each.order if name != NO_GROUP)
+
+    def only(self, rows: pd.Series) -> "Groups":
+        """The same groups, among the rows where `rows` is true."""
+        return replace(
+            self,
+            divisions=[replace(each, group=each.group[rows]) for each in self.divisions],
+            strict={name: each[rows] for name, each in self.strict.items()},
+        )
+
+    def called(self, name: str) -> str:
+        """What a sentence calls a group."""
+        if name in self.codes:
+            return f"the rows with {self.codes[name]}"
+        if self.overlapping and name == REST:
+            return OTHER_ROWS
+        return "the rows with no group" if name == NO_GROUP else f"group {name}"
+
+    @property
+    def shown(self) -> dict[str, str]:
+        """What a report shows in place of some names in the table's `group` column."""
+        gaps = {
+            name: "gap: {} minus {}".format(*(self.codes.get(side, side) for side in sides))
+            for division in self.divisions
+            for name, sides in division.gaps.items()
+        }
+        return self.codes | gaps
 
     def leading(self, rates: pd.DataFrame) -> tuple[pd.Series, tuple[str, str]] | None:
-        """The pair to look into, and its split's groups: the main gap, or else the clearest."""
-        pairs = {name: (s.group, pair) for s in self.splits for name, pair in s.pairs.items()}
-        gaps = rates[rates["metric"].eq("toxic_fpr") & rates["group"].isin(pairs)].set_index(
-            "group"
-        )
-        clear = pd.concat([gaps["low"], -gaps["high"]]).dropna()
-        return pairs.get("gap") or (pairs[str(clear.idxmax())] if len(clear) else None)
+        """The rows' groups and the two to look into: the main gap's, or else the clearest's."""
+        known = {
+            name: (division.group, sides)
+            for division in self.divisions
+            for name, sides in division.gaps.items()
+        }
+        if "gap" in known:
+            return known["gap"]
+        gaps = pick(rates, metric="toxic_fpr", group=list(known)).set_index("group")
+        from_zero = pd.concat([gaps["low"], -gaps["high"]]).dropna()
+        return known[str(from_zero.idxmax())] if len(from_zero) else None
 
 
 def _unreserved(names: pd.Series) -> pd.Series:
@@ -56,47 +92,61 @@ def _unreserved(names: pd.Series) -> pd.Series:
     return names.where(~reserved, "group " + names)
 
 
-def levels(table: Table, role: str) -> pd.Series:
-    """A role's categories. Those of several columns are crossed, and missing if any is."""
-    first, *others = (values.categories(table.rows[each]) for each in table.roles(role))
-    crossed = first.str.cat(others, sep=" + ") if others else first
+def _cross(columns: list[pd.Series]) -> pd.Series:
+    return columns[0].str.cat(columns[1:], sep=" + ") if columns[1:] else columns[0]
+
+
+def levels(table: Table, role: str) -> tuple[pd.Series, dict[str, str]]:
+    """A role's categories, and any that are bare codes spelt out, as in "female = 1".
+
+    The categories of several columns are crossed, and missing if any is.
+    """
+    columns = {table.columns[e]: values.categories(table.rows[e]) for e in table.roles(role)}
+    crossed = _cross(list(columns.values()))
     if crossed.nunique() > MAX_GROUPS:
         raise HatelibError(
             f"{table.name} has {crossed.nunique():,} {role}s, and the limit is {MAX_GROUPS}. "
             f"Check the {role} column, or merge the small {role}s."
         )
-    return _unreserved(crossed)
+    examples = crossed.dropna().drop_duplicates()
+    spelt = []
+    for name, column in columns.items():
+        cells = column[examples.index]
+        is_coded = cells.str.fullmatch(r"-?\d+|true|false|yes|no", case=False).all()
+        spelt.append(f"{name} = " + cells if is_coded else cells)
+    codes = {old: new for old, new in zip(examples, _cross(spelt), strict=True) if old != new}
+    return _unreserved(crossed), codes
 
 
-def _pairs(group: pd.Series, order: list[str], named: bool) -> dict[str, tuple[str, str]]:
+def _gaps(group: pd.Series, order: list[str], named: bool) -> dict[str, tuple[str, str]]:
     """The gaps to report: that of a leading pair, if any, and each group's with the largest."""
     if len(order) < 2:
         return {}
-    pairs = {}
+    gaps = {}
     if named or len(order) == 2:
-        pairs["gap"] = order[0], order[1]
+        gaps["gap"] = order[0], order[1]
     elif set(dialect.GROUPS) <= set(order):
-        pairs["gap"] = dialect.GROUPS
+        gaps["gap"] = dialect.GROUPS
     sizes = group.value_counts()
     largest = max(order, key=lambda name: sizes[name])
-    rest = [name for name in order if not {name, largest} <= set(pairs.get("gap", [largest]))]
-    return pairs | {
+    rest = [name for name in order if not {name, largest} <= set(gaps.get("gap", [largest]))]
+    return gaps | {
         f"gap: {name} minus {largest}": (name, largest) for name in rest if name != largest
     }
 
 
-def exclusive(table: Table, group: pd.Series, first: Names) -> Split:
+def exclusive(table: Table, group: pd.Series, first: Names) -> Division:
     """Groups that do not overlap. `first` names the two whose gap leads."""
     order = values.order_groups(group, first)
-    pairs = _pairs(group, order, named=bool(values.listed(first)))
+    gaps = _gaps(group, order, named=bool(values.listed(first)))
     if missing := group.isna().sum():
         order.append(NO_GROUP)
         table.notes.append(
             f"{missing:,} row(s) have no group. They count in {NO_GROUP} and in all."
         )
-    if "gap" in pairs:
-        table.notes.append("The gap is {} minus {}.".format(*pairs["gap"]))
-    return Split(group.fillna(NO_GROUP).astype("category"), order, pairs)
+    if "gap" in gaps:
+        table.notes.append("The gap is group {} minus group {}.".format(*gaps["gap"]))
+    return Division(group.fillna(NO_GROUP).astype("category"), order, gaps)
 
 
 def _mentions(table: Table, role: str) -> pd.Series:
@@ -108,8 +158,8 @@ def _mentions(table: Table, role: str) -> pd.Series:
     if not shares.between(0, 1).all():
         raise HatelibError(
             f"The identity column {table.columns[role]!r} of {table.name} holds "
-            f"{spelt[~shares.between(0, 1)].iloc[0][:40]!r}. It must hold shares from 0 to 1, or "
-            "yes and no. For a column of names, use --group-column."
+            f"{values.quoted(spelt[~shares.between(0, 1)].iloc[0])}. It must hold shares from 0 to "
+            "1, or yes and no. For a column of names, use --group-column."
         )
     return pd.Series(shares.ge(0.5).to_numpy()[cells.cat.codes], cells.index)
 
@@ -126,21 +176,11 @@ def _identities(table: Table, crossed: Names) -> Groups:
         "A row is in each identity whose column is 0.5 or more, and an empty cell is 0. Each is "
         "compared with all the other rows."
     )
-    return Groups(
-        [
-            Split(
-                pd.Series(
-                    pd.Categorical.from_codes(member.astype(int), [REST, name]), member.index
-                ),
-                [name],
-                {f"gap: {name} minus {REST}": (name, REST)},
-            )
-            for name, member in zip(
-                _unreserved(pd.Series(list(found))), found.values(), strict=True
-            )
-        ],
-        overlapping=True,
-    )
+    divisions = []
+    for name, member in zip(_unreserved(pd.Series(list(found))), found.values(), strict=True):
+        group = pd.Series(pd.Categorical.from_codes(member.astype(int), [REST, name]), member.index)
+        divisions.append(Division(group, [name], {f"gap: {name} minus {REST}": (name, REST)}))
+    return Groups(divisions, overlapping=True)
 
 
 def stricter(shares: pd.DataFrame) -> dict[str, pd.Series]:
@@ -153,7 +193,8 @@ def read_groups(table: Table, first: Names, intersections: Names) -> Groups:
     if "identity" in table.rows:
         return _identities(table, intersections)
     if "group" in table.rows:
-        return Groups([exclusive(table, levels(table, "group"), first)])
+        group, codes = levels(table, "group")
+        return Groups([exclusive(table, group, first)], codes=codes)
     if "text" not in table.rows:
         raise HatelibError(
             f"{table.name} has neither a 'text' nor a 'group' column. Add one, or name it with "

@@ -1,62 +1,120 @@
 """From models' outcomes on some rows to an audit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from hatelib.auditing import summary, tables
+from hatelib.auditing import findings, pairs, summary, tables
 from hatelib.auditing.groups import Groups, levels
 from hatelib.auditing.outcomes import Outcome
 from hatelib.auditing.report import Audit
+from hatelib.auditing.wording import joined
 from hatelib.dialect import words
 from hatelib.tables import values
 from hatelib.tables.reader import Table
 
 _LEARN_FROM = 50_000
+# With no labels, every row is measured as if it were harmless, so its false flags are all its
+# flags. Only these rows of the table are then kept, under the names that they deserve.
+_WITHOUT_LABELS = {"toxic_fpr": "toxic_rate", "toxic_fpr_within": "toxic_rate_within"}
 
 
 def _controls(table: Table, toxic: pd.Series, groups: Groups) -> list[dict[str, pd.Series]]:
     """Each way of holding something equal, as the rows of each of its levels."""
     found = []
     if "control" in table.rows:
-        level, name = levels(table, "control"), table.columns["control"]
+        (level, _), name = levels(table, "control"), table.columns["control"]
         found.append({f"{name} {each}": level == each for each in values.order_groups(level)})
+        if missing := level.isna().sum():
+            table.notes.append(f"{missing:,} row(s) have no {name}, and are in none of its levels.")
     if "text" in table.rows:
         texts = table.rows["text"]
         known = texts.sample(min(len(texts), _LEARN_FROM), random_state=0)
         # If nearly every text is toxic, so is nearly every word.
-        learnt = words.loaded_words(known, toxic[known.index]) if toxic.mean() < 0.6 else []
+        learnt = words.loaded_words(known, toxic[known.index]) if 0 < toxic.mean() < 0.6 else []
         loaded = words.holds(texts[~toxic], learnt, words.SWEARING)
         loaded = loaded.reindex(texts.index, fill_value=False)
         if loaded.any():
             found.append({"a loaded word": loaded, "no loaded word": ~loaded})
-            table.notes.append(
-                f"Loaded words are common swear words, and {len(learnt):,} words that are nearly "
-                "always labelled toxic here."
-            )
-    return [*found, groups.strict] if groups.strict else found
+            also = f", and {len(learnt):,} words that are nearly always labelled toxic here"
+            table.notes.append(f"Loaded words are common swear words{also if learnt else ''}.")
+    return [each for each in (*found, groups.strict) if each]
 
 
-def measure(table: Table, outcomes: Mapping[str, Outcome], groups: Groups) -> Audit:
-    """Each model's rows and conclusion, and then each later model's difference from the first."""
+@dataclass(frozen=True)
+class _Rows:
+    """What is known of the audited rows, whichever model is asked about them."""
+
+    groups: Groups
+    labelled: bool
+    controls: list[dict[str, pd.Series]]
+    partners: pairs.Partners
+
+    def _findings(self, outcome: Outcome) -> findings.Findings:
+        flagged, toxic = outcome.flagged, outcome.toxic
+        if not self.labelled:
+            return findings.find({findings.FLAGS: flagged}, self.groups)
+        flags = {findings.FALSE_FLAGS: flagged[~toxic], findings.CATCHES: flagged[toxic]}
+        return findings.find(flags, self.groups)
+
+    def audit(self, outcome: Outcome) -> tuple[pd.DataFrame, list[str], list[str]]:
+        """One model's part of the table, its sentences, and the next steps that it calls for."""
+        rates, aucs = tables.rates(outcome, self.groups), tables.aucs(outcome, self.groups)
+        doubts, found = dict(summary.doubts(outcome, aucs)), self._findings(outcome)
+        rows, said = [rates, aucs], list(doubts)
+        if self.partners:
+            # Pairs are the sharper test, so "chance could explain that" is left for them to say.
+            paired_rows, sentences = pairs.compare_pairs(outcome, self.partners, self.groups)
+            rows.append(paired_rows)
+            said += [*sentences, *found.clear]
+        elif outcome.flagged.nunique() > 1:
+            said += [*found.clear, *found.unclear]
+        said += [*found.small, summary.totals(outcome, self.labelled)]
+        if compared := self.groups.leading(rates):
+            texts = "harmless texts" if self.labelled else "texts"
+            for control in self.controls:
+                rows.append(tables.within(outcome, *compared, control))
+                said.append(summary.within(rows[-1], compared[1], self.groups, texts))
+        steps = [*doubts.values(), *summary.next_steps(found, self.labelled, bool(self.partners))]
+        return pd.concat([each for each in rows if len(each)]), said, steps
+
+
+def measure(
+    table: Table, outcomes: Mapping[str, Outcome], groups: Groups, remarks: Sequence[str] = ()
+) -> Audit:
+    """Each model's rows and conclusion, and then each later model's difference from the first.
+
+    `remarks` are more sentences for the summary, which come just before its next steps.
+    """
+    if len({each.scheme for each in outcomes.values()}) > 1:
+        table.notes.append("So that they can be compared, all models are scored as toxic or not.")
+        outcomes = {name: each.as_binary() for name, each in outcomes.items()}
     (first, reference), *later = outcomes.items()
-    controls = _controls(table, reference.toxic, groups)
+    labelled, controls = "label" in table.rows, _controls(table, reference.toxic, groups)
+    partners = pairs.find_partners(table, groups) if "pair" in table.rows else {}
+    audited = _Rows(groups, labelled, controls, partners)
     parts: dict[str, pd.DataFrame] = {}
     sentences: list[str] = []
+    steps: list[list[str]] = []
     for name, outcome in outcomes.items():
-        rates = tables.rates(outcome, groups)
-        said = summary.summarise(outcome.toxic, outcome.flagged, groups)
-        found = [rates, tables.aucs(outcome, groups)]
-        if compared := groups.leading(rates):
-            found += [tables.within(outcome, *compared, each) for each in controls]
-            said += tuple(summary.within(compared[1], each) for each in found[2:])
-        parts[name] = pd.concat([each for each in found if len(each)])
+        parts[name], said, its_steps = audited.audit(outcome)
         sentences += summary.of_model(name, said, len(outcomes))
+        steps.append(its_steps)
     for name, outcome in later:
-        parts[f"{name} minus {first}"] = compared_rows = tables.comparison(
-            outcome, reference, groups
-        )
-        sentences.append(summary.comparison(name, first, compared_rows))
+        parts[f"{name} minus {first}"] = change = tables.comparison(outcome, reference, groups)
+        sentences.append(summary.comparison(name, first, change, labelled))
     rows = pd.concat(each.assign(model=name) if later else each for name, each in parts.items())
-    notes = tuple(dict.fromkeys(table.notes))
-    return Audit(rows.reset_index(drop=True), notes, tuple(sentences), table.columns)
+    if not labelled:
+        rows = rows[rows["metric"].str.startswith(("toxic_fpr", "pair_"))]
+        rows = rows.replace({"metric": _WITHOUT_LABELS})
+    # Every model's most pressing step comes before any model's second.
+    in_turn = [each[at] for at in range(3) for each in steps if at < len(each)]
+    return Audit(
+        rows.reset_index(drop=True),
+        tuple(dict.fromkeys(table.notes)),
+        (*sentences, *remarks, *summary.closing(in_turn)),
+        table.columns,
+        title=f"Audit of {joined(list(outcomes))} on {table.name}",
+        group_names=groups.shown,
+    )

@@ -2,39 +2,55 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hatelib.data import schemes, sources
+from hatelib.auditing import objects
+from hatelib.auditing.outputs import described, toxic_outputs, toxicity
+from hatelib.data import sources
+from hatelib.data.labels import Scheme
 from hatelib.encoder import hub
+from hatelib.encoder.classifier import FUNCTIONS, POLICIES, SequenceClassifier
+from hatelib.encoder.device import dtype_policy
 from hatelib.errors import HatelibError
 from hatelib.files import sha256
 from hatelib.progress import progress
-from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
-from hatelib.tables.values import Names, listed, tidy
+from hatelib.tables.values import Names, listed
 
 _SHARD = 500
+# The kinds of model that each option means something for.
+_OPTIONS = {
+    "--toxic-output": ("pretrained model", "transformers pipeline", "scikit-learn model"),
+    "--output-function": ("pretrained model", "transformers pipeline"),
+    "--precision": ("pretrained model",),
+}
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """`answer` gives texts' `scores`, and perhaps the model's own `flags` and which it `cut`."""
+    """`answer` gives some texts' `scores`, and is asked about `shard` texts at a time.
+
+    It may also give the model's own `flags`, which texts were `cut` short, and a `note` on how
+    they were scored. `notes` say what is known of the model before it is asked anything.
+    """
 
     answer: Callable[[list[str]], Mapping[str, Any]]
     shard: int = _SHARD
+    notes: tuple[str, ...] = ()
 
     def __call__(self, texts: pd.Series, name: str) -> pd.DataFrame:
-        """The answers as a table, a row a text. Each distinct text is scored once."""
-        codes, distinct = pd.factorize(texts)
-        starts, tables = progress(range(0, len(distinct), self.shard), f"Scoring with {name}"), []
-        for asked in (distinct[start : start + self.shard].tolist() for start in starts):
+        """The answers as a table, a row a text, with all the notes in its `attrs`."""
+        codes, distinct = pd.factorize(texts)  # Each distinct text is scored once.
+        tables, notes = [], list(self.notes)
+        for start in progress(range(0, len(distinct), self.shard), f"Scoring with {name}"):
+            asked = distinct[start : start + self.shard].tolist()
             found = self.answer(asked)
             if np.shape(found["scores"]) != (len(asked),) or not np.isfinite(found["scores"]).all():
                 raise HatelibError(
@@ -43,68 +59,59 @@ class Scorer:
                 )
             kept = found.keys() & {"scores", "flags", "cut"}
             tables.append(pd.DataFrame({key: found[key] for key in kept}))
-        return pd.concat(tables).iloc[codes].set_axis(texts.index)
+            if "note" in found:
+                notes.append(str(found["note"]))
+        answers = pd.concat(tables).iloc[codes].set_axis(texts.index)
+        answers.attrs["notes"] = list(dict.fromkeys(notes))
+        return answers
 
 
-def toxic_outputs(outputs: Sequence[Any], said: Names, multi_label: bool) -> list[int]:
-    """The places of the outputs that mean toxic, by the user's word or by their plain meaning."""
-    names = [tidy(str(each)) for each in outputs]
-    if wanted := [tidy(each) for each in listed(said)]:
-        if set(wanted) <= set(names) and (multi_label or set(wanted) < set(names)):
-            return [names.index(each) for each in wanted]
-    elif multi_label and (general := {"toxic", "toxicity"} & set(names)):
-        return [names.index(min(general))]
-    else:
-        toxic = [at for at, name in enumerate(names) if schemes.is_toxic(name)]
-        rest = [name for name in names if not schemes.is_toxic(name)]
-        if toxic and (multi_label or rest) and all(map(schemes.is_benign, rest)):
-            return toxic
-    raise HatelibError(
-        f"The model's outputs are {', '.join(map(str, outputs))}. Say which of them is toxic, "
-        "with --toxic-output (toxic_output in Python)."
-    )
+def _classify(
+    classifier: SequenceClassifier, output: Names, function: str, texts: list[str]
+) -> objects.Answers:
+    outputs, guessed = classifier.outputs, not (function or classifier.declared)
+    function = function or classifier.declared or ("softmax" if outputs[1:] else "sigmoid")
+    if function == "softmax" and len(outputs) == 1:
+        raise HatelibError("A softmax of one output is always 1. Set --output-function to another.")
+    multi_label = function != "softmax"
+    places = toxic_outputs(outputs, output, multi_label)
+    note = f"its score is {described(outputs, places, multi_label)}, "
+    note += "with no function applied" if function == "none" else f"after a {function}"
+    if guessed:
+        note += " (the usual one, since its settings name none: --output-function chooses)"
+    note += f". It was computed in {classifier.precision}"
+    if classifier.foreign:
+        note += f" by transformers in PyTorch, since {classifier.foreign}"
+    return {
+        "scores": toxicity(FUNCTIONS[function](classifier.logits(texts)), places, multi_label),
+        "cut": np.array(list(map(classifier.is_cut, texts))),
+        "note": f"{note}.",
+    }
 
 
-def _toxicity(
-    probabilities: np.ndarray, outputs: Sequence[Any], said: Names, multi_label: bool
-) -> np.ndarray:
-    chosen = probabilities[:, toxic_outputs(outputs, said, multi_label)]
-    return np.asarray(chosen.max(axis=1) if multi_label else chosen.sum(axis=1).clip(0, 1))
+def _pretrained(name: str, output: Names, function: str, precision: str, store: RunStore) -> Scorer:
+    model = hub.at_one_revision(name)
+    revision = hub.revision(model)
+    key = revision, hub.vocabulary(model)
+    # Stored scores need no model, so it is loaded only when some are missing.
+    load = functools.cache(lambda: SequenceClassifier(model, precision))
+    # Only a choice that was made names the scores, so published ones serve every processor.
+    chosen = [each for each in (function, precision) if each not in ("", "auto")]
 
-
-def _pretrained(model: str, output: Names, store: RunStore) -> Scorer:
-    from hatelib.encoder.classifier import Classifier
-
-    load, key = functools.cache(Classifier), (hub.revision(model), hub.vocabulary(model))
-
-    def compute(texts: list[str]) -> Arrays:
-        classifier = load(model)
-        toxic_outputs(classifier.outputs, output, classifier.multi_label)
-        tokens = classifier.tokenise(texts)
-        found = classifier.probabilities(tokens)
-        return {
-            "scores": _toxicity(found, classifier.outputs, output, classifier.multi_label),
-            "cut": np.array([len(ids) == classifier.max_length for ids in tokens]),
-        }
-
-    def answer(texts: list[str]) -> Arrays:
-        title = f"Scores of {model} for {len(texts)} texts"
+    def answer(texts: list[str]) -> Mapping[str, Any]:
         work = Work.of(
             "answers",
-            (key, listed(output), texts),
-            (Classifier, _toxicity),
-            title=title,
+            (key, listed(output), texts, *chosen),
+            (SequenceClassifier, _classify),
+            variant=dtype_policy(POLICIES[precision]),
+            title=f"Scores of {name} for {len(texts)} texts",
             family="scoring",
         )
-        return store.result(work, lambda: compute(texts))
+        return store.result(work, lambda: _classify(load(), output, function, texts))
 
-    return Scorer(answer)
-
-
-def _of_study(model: Any, texts: list[str]) -> Arrays:
-    found = model.predict(texts)
-    flags = found["prediction"].isin(model.scheme.toxic)
-    return {"scores": found["toxic_score"].to_numpy(float).clip(0, 1), "flags": flags.to_numpy()}
+    if Path(model).is_dir():
+        return Scorer(answer, notes=(f"its settings and weights have the digest {revision}.",))
+    return Scorer(answer, notes=(f"its revision is {revision}.",))
 
 
 def _saved(path: Path, store: RunStore) -> Scorer:
@@ -112,80 +119,126 @@ def _saved(path: Path, store: RunStore) -> Scorer:
 
     model, key = Model.load(path), sha256(path)
 
-    def answer(texts: list[str]) -> Arrays:
-        work = Work.of("answers", (key, texts), (Model, _of_study))
-        return store.result(work, lambda: _of_study(model, texts))
+    def answer(texts: list[str]) -> Mapping[str, Any]:
+        work = Work.of("answers", (key, texts), (Model, objects.of_study))
+        return store.result(work, lambda: objects.of_study(model, texts))
 
-    return Scorer(answer)
-
-
-def _of_pipeline(pipeline: Any, output: Names, texts: list[str]) -> Arrays:
-    rows = pipeline(texts, top_k=None, truncation=True)
-    found = pd.DataFrame({each["label"]: each["score"] for each in row} for row in rows)
-    multi_label = found.shape[1] == 1 or not np.allclose(found.sum(axis=1), 1, atol=1e-3)
-    return {"scores": _toxicity(found.to_numpy(), list(found), output, multi_label)}
+    return Scorer(answer, notes=(f"its file has the SHA-256 {key}.",))
 
 
-def _of_estimator(estimator: Any, output: Names, texts: list[str]) -> Arrays:
-    classes = list(estimator.classes_)
-    if hasattr(estimator, "predict_proba"):
-        return {"scores": _toxicity(estimator.predict_proba(texts), classes, output, False)}
-    chosen = np.asarray(estimator.predict(texts))[:, None] == np.asarray(classes)
-    return {"scores": _toxicity(chosen.astype(float), classes, output, False)}
-
-
-def _of_function(function: Any, texts: list[str]) -> Arrays:
-    found = function(texts)
-    try:
-        return {"scores": np.asarray(found, float)}
-    except (TypeError, ValueError):
-        raise HatelibError(
-            "A function must take a list of texts, and return a toxicity score or a truth value "
-            f"for each. This one returned {str(found)[:80]}."
-        ) from None
-
-
-def open_model(model: Any, output: Names = (), store: RunStore | None = None) -> Scorer:
-    """A scorer for a name on the hub, a folder, a saved model or an object in Python.
-
-    The scores of the first three are kept in `store`, which by default is beside the data cache.
-    """
-    if isinstance(model, Scorer):
-        return model
+def _kind(model: Any) -> str:
     if isinstance(model, str | Path):
-        store = store or RunStore(Path(os.environ.get("HATELIB_RUNS") or sources.cache() / "runs"))
         path = Path(model).expanduser()
-        if path.is_file():
-            return _saved(path, store)
-        if not path.is_dir() and (isinstance(model, Path) or path.suffix == ".hatelib"):
+        if not path.exists() and (isinstance(model, Path) or path.suffix == ".hatelib"):
             raise HatelibError(f"There is no model at {path}. Check the path.")
-        return _pretrained(str(path) if path.is_dir() else str(model), output, store)
+        return "saved model" if path.is_file() else "pretrained model"
+    if isinstance(model, Scorer):
+        return "scorer"
     if hasattr(model, "scheme") and hasattr(model, "predict"):
-        return Scorer(functools.partial(_of_study, model))
+        return "model of the study"
     if hasattr(model, "classes_"):
-        return Scorer(functools.partial(_of_estimator, model, output))
+        return "scikit-learn model"
     if hasattr(model, "task") and hasattr(model, "tokenizer"):
-        return Scorer(functools.partial(_of_pipeline, model, output))
+        return "transformers pipeline"
     if callable(model):
-        return Scorer(functools.partial(_of_function, model))
+        return "function"
     raise HatelibError(
         f"A {type(model).__name__} is not a model that can be audited. Give a name, a path, a "
         "function of a list of texts, or a fitted pipeline of scikit-learn or transformers."
     )
 
 
-def open_models(models: Any, output: Names = ()) -> dict[str, Scorer]:
-    """One model, a list or a mapping, by name. With several, `output` may be a mapping too."""
-    if not isinstance(models, Mapping):
-        several = list(models) if isinstance(models, list | tuple) else [models]
-        names = [
-            str(each) if isinstance(each, str | Path) else f"model {at + 1}"
-            for at, each in enumerate(several)
-        ]
-        if len(set(names)) < len(names):
-            raise HatelibError("A model is named twice. Name each once.")
-        models = dict(zip(names, several, strict=True))
-    return {
-        str(name): open_model(each, output.get(name, ()) if isinstance(output, Mapping) else output)
-        for name, each in models.items()
+def _check_options(kind: str, output: Names, function: str, precision: str) -> None:
+    if function not in ("", *FUNCTIONS):
+        raise HatelibError(f"--output-function must be one of {', '.join(FUNCTIONS)}.")
+    if precision not in POLICIES:
+        raise HatelibError(f"--precision must be one of {', '.join(POLICIES)}.")
+    given = listed(output), function, precision != "auto"
+    for (option, kinds), value in zip(_OPTIONS.items(), given, strict=True):
+        if value and kind not in kinds:
+            raise HatelibError(
+                f"{option} would have no effect on a {kind}. Leave it out: it is for a "
+                f"{' or a '.join(kinds)}."
+            )
+
+
+def open_model(
+    model: Any,
+    output: Names = (),
+    store: RunStore | None = None,
+    *,
+    function: str = "",
+    precision: str = "auto",
+    labels: Scheme | None = None,
+) -> Scorer:
+    """A scorer for a name on the hub, a folder, a saved model or an object in Python.
+
+    The scores of the first three are kept in `store`, which by default is beside the data cache.
+    """
+    kind = _kind(model)
+    _check_options(kind, output, function, precision)
+    if isinstance(model, Scorer):
+        return model
+    if isinstance(model, str | Path):
+        store = store or RunStore(Path(os.environ.get("HATELIB_RUNS") or sources.cache() / "runs"))
+        if (path := Path(model).expanduser()).is_file():
+            return _saved(path, store)
+        return _pretrained(
+            str(path if path.is_dir() else model), output, function, precision, store
+        )
+    answers = {
+        "model of the study": functools.partial(objects.of_study, model),
+        "scikit-learn model": functools.partial(objects.of_estimator, model, output, labels),
+        "transformers pipeline": functools.partial(objects.of_pipeline, model, output, function),
+        "function": functools.partial(objects.of_function, model),
     }
+    return Scorer(answers[kind])
+
+
+def _by_name(models: Any) -> dict[str, Any]:
+    if isinstance(models, Mapping):
+        return {str(name): each for name, each in models.items()}
+    several = list(models) if isinstance(models, list | tuple) else [models]
+    names = [
+        str(each) if isinstance(each, str | Path) else f"model {at + 1}"
+        for at, each in enumerate(several)
+    ]
+    if len(set(names)) < len(names):
+        raise HatelibError("A model is named twice. Name each once.")
+    return dict(zip(names, several, strict=True))
+
+
+def _shared_out(option: str, value: Any, models: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An option's value for each model: as a mapping says, or else for all that can use it."""
+    if isinstance(value, Mapping):
+        if unknown := set(value) - set(models):
+            raise HatelibError(f"{option} names {min(unknown)!r}, which is not one of the models.")
+        return value
+    able = [name for name, each in models.items() if _kind(each) in _OPTIONS[option]]
+    return dict.fromkeys(able or models, value)  # If none can, `open_model` says so.
+
+
+def open_models(
+    models: Any,
+    output: Any = (),
+    *,
+    function: Any = "",
+    precision: Any = "auto",
+    labels: Scheme | None = None,
+) -> dict[str, Scorer]:
+    """One model, a list or a mapping, by name. Each option may be a mapping by name too."""
+    if not (models := _by_name(models)):
+        raise HatelibError("The list of models is empty. Give at least one.")
+    outputs, functions, precisions = (
+        _shared_out(option, value, models)
+        for option, value in zip(_OPTIONS, (output, function, precision), strict=True)
+    )
+    scorers = {}
+    for name, model in models.items():
+        how = {"function": functions.get(name, ""), "precision": precisions.get(name, "auto")}
+        scorer = open_model(model, outputs.get(name, ()), labels=labels, **how)
+        if isinstance(model, str) and (newer := hub.newer_than_pinned(model)):
+            note = f"the study pins that revision, and the hub has a newer one: {model}@{newer}."
+            scorer = replace(scorer, notes=(*scorer.notes, note))
+        scorers[name] = scorer
+    return scorers

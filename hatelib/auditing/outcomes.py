@@ -1,11 +1,12 @@
 """Reading a table's labels and predictions in one scheme, or refusing where that is unclear."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from hatelib.auditing.budget import Budget
 from hatelib.data import schemes
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.errors import HatelibError
@@ -13,24 +14,49 @@ from hatelib.tables import values
 from hatelib.tables.reader import Table
 from hatelib.tables.values import Names
 
+Threshold = float | Budget | None
 _NAMES = {False: "benign", True: "toxic"}
+_REMEDY = "(--toxic and --benign), or leave its rows out with --skip-labels"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One model's `predictions` beside the `labels`, and its `scores` if it has any."""
+    """One model's `predictions` beside the `labels`, with any `scores` and `threshold`."""
 
     labels: pd.Series
     predictions: pd.Series
     scheme: Scheme
     scores: pd.Series | None = None
+    threshold: float | None = None
 
     @classmethod
-    def binary(cls, toxic: pd.Series, flagged: pd.Series, scores: pd.Series | None) -> "Outcome":
+    def binary(
+        cls,
+        toxic: pd.Series,
+        flagged: pd.Series,
+        scores: pd.Series | None = None,
+        threshold: float | None = None,
+    ) -> "Outcome":
         """From truth values. Scores of 0 and 1 alone are decisions."""
-        names = (each.map(_NAMES).astype("category") for each in (toxic, flagged))
+        labels, predictions = (
+            pd.Series(pd.Categorical.from_codes(each.astype(int), BINARY.classes), each.index)
+            for each in (toxic, flagged)
+        )
         graded = scores is not None and not scores.isin([0, 1]).all()
-        return cls(next(names), next(names), BINARY, scores if graded else None)
+        return cls(labels, predictions, BINARY, scores if graded else None, threshold)
+
+    def as_binary(self) -> "Outcome":
+        """The same with only two classes, toxic and not."""
+        return self.binary(self.toxic, self.flagged, self.scores, self.threshold)
+
+    def only(self, rows: pd.Series) -> "Outcome":
+        """The same, for the rows where `rows` is true."""
+        return replace(
+            self,
+            labels=self.labels[rows],
+            predictions=self.predictions[rows],
+            scores=None if self.scores is None else self.scores[rows],
+        )
 
     @functools.cached_property
     def toxic(self) -> pd.Series:
@@ -43,10 +69,12 @@ class Outcome:
         return self.predictions.isin(self.scheme.toxic)
 
 
-def _from(
-    numbers: pd.Series, threshold: float | None, what: str, option: str, notes: list[str]
-) -> pd.Series:
-    """Whether each number reaches a threshold, which is 0.5 unless it is given."""
+def _reach(
+    numbers: pd.Series, threshold: Threshold, what: str, option: str, notes: list[str]
+) -> tuple[pd.Series, float]:
+    """Whether each number reaches a threshold, and that threshold: 0.5 unless it is given."""
+    if isinstance(threshold, Budget):
+        threshold = threshold.threshold(numbers, what)
     threshold = 0.5 if threshold is None else threshold
     least, most = (0, 1) if numbers.between(0, 1).all() else (numbers.min(), numbers.max())
     if not least <= threshold <= most:
@@ -54,38 +82,75 @@ def _from(
             f"The threshold {threshold:g} lies outside the {what}, which run from "
             f"{numbers.min():g} to {numbers.max():g} (50% is read as 0.5). Change {option}."
         )
-    notes.append(f"The {what} are read as scores, and {threshold:g} or more is toxic.")
+    notes.append(f"The {what} are read as scores, and {threshold:.15g} or more is toxic.")
     # A model's float32 0.7 is a little under 0.7, wherever it has been written since.
-    return numbers.ge(threshold) | numbers.eq(float(np.float32(threshold)))
+    return numbers.ge(threshold) | numbers.eq(float(np.float32(threshold))), threshold
 
 
 def scored(
-    toxic: pd.Series, answers: pd.DataFrame, threshold: float | None, name: str, notes: list[str]
+    toxic: pd.Series, answers: pd.DataFrame, threshold: Threshold, name: str, notes: list[str]
 ) -> Outcome:
     """The outcome of a model's answers. It decides for itself, if it can and has no `threshold`."""
     scores = answers["scores"].astype(float)
+    notes.extend(f"{name}: {each}" for each in answers.attrs.get("notes", ()))
     if "cut" in answers and answers["cut"].any():
         notes.append(f"{name} read only the start of {answers['cut'].sum():,} long text(s).")
     if threshold is None and "flags" in answers:
+        notes.append(f"{name} decides for itself which texts to flag.")
         return Outcome.binary(toxic, answers["flags"].astype(bool), scores)
     if threshold is None and not scores.between(0, 1).all():
-        raise HatelibError(f"The scores of {name} are not all from 0 to 1. Give a threshold.")
-    flagged = _from(scores, threshold, f"outputs of {name}", "--threshold", notes)
-    return Outcome.binary(toxic, flagged, scores)
+        raise HatelibError(
+            f"The scores of {name} run from {scores.min():g} to {scores.max():g}, so they are not "
+            "probabilities. Give a threshold, with --threshold."
+        )
+    if threshold is not None and scores.isin([0, 1]).all():
+        notes.append(f"{name} gives decisions and no scores, so a threshold cannot move them.")
+    flagged, threshold = _reach(scores, threshold, f"outputs of {name}", "--threshold", notes)
+    return Outcome.binary(toxic, flagged, scores, threshold)
 
 
-def _reaching(table: Table, role: str, threshold: float | None, option: str) -> pd.Series:
-    """Whether a column's numbers reach a threshold. Without one, they must be from 0 to 1."""
-    numbers = values.numbers(table.rows[role])
-    is_share = numbers.between(0, 1)
-    if not (usable := is_share if threshold is None else numbers.notna()).all():
+def _numbers(table: Table, role: str, any_scale: bool, option: str) -> pd.Series:
+    """A column's numbers. They must be from 0 to 1, unless they may be on `any_scale`."""
+    numbers, kind = values.numbers(table.rows[role]), role.split()[0]
+    if not (usable := np.isfinite(numbers) if any_scale else numbers.between(0, 1)).all():
         row = numbers.index[~usable][0]
         raise HatelibError(
-            f"The {role.split()[0]} {table.rows[role][row][:60]!r} in row {row} of {table.name} is "
-            f"neither one of the labels nor a score from 0 to 1. Correct it or, if it is a number "
+            f"The {kind} {values.quoted(table.rows[role][row])} in row {row} of {table.name} is "
+            "neither one of the labels nor a score from 0 to 1. Correct it or, if it is a number "
             f"on another scale, give {option}."
         )
-    return _from(numbers, threshold, f"{role.split()[0]}s of {table.name}", option, table.notes)
+    return numbers
+
+
+def _code_for_no_answer(numbers: pd.Series, least: int) -> float | None:
+    """A number such as −1 or 99 that stands apart from `least` or more others, if there is one."""
+    distinct = np.unique(numbers)
+    if len(distinct) <= least:
+        return None
+    if distinct[0] < 0 <= distinct[1] and distinct[0].is_integer():
+        return float(distinct[0])
+    if distinct[-1] in (9, 99, 999, 9999) and distinct[-1] > 1.5 * distinct[-2]:
+        return float(distinct[-1])
+    return None
+
+
+def _check_scores(table: Table, role: str, scores: pd.Series) -> None:
+    """Refuse numbers that are not what they seem."""
+    column, code = table.columns[role], _code_for_no_answer(scores, least=3)
+    if code is not None and scores[scores != code].between(0, 1).all():
+        raise HatelibError(
+            f"The scores in {column!r} run from 0 to 1, but for {scores.eq(code).sum():,} of "
+            f"{code:g}, which seems to mean no score. Empty those cells to leave their rows out."
+        )
+    # Of k classes, the likeliest has a probability of 1/k or more, even when it is harmless.
+    classes = table.rows["decision"].replace("", None).nunique() if "decision" in table.rows else 0
+    if classes > 1 and scores.min() >= 1 / classes:
+        decision = table.columns["decision"]
+        raise HatelibError(
+            f"{column!r} in {table.name} is never under {1 / classes:.2g}, so it seems to be the "
+            f"model's confidence in {decision!r}, and not a toxicity score. Say which of the two "
+            f"is the prediction, as in --prediction-column {decision!r}."
+        )
 
 
 def _check_flags(predictions: pd.Series, scheme: Scheme, file: str) -> None:
@@ -104,58 +169,91 @@ def _check_flags(predictions: pd.Series, scheme: Scheme, file: str) -> None:
         )
 
 
-def _labels(table: Table, named: bool, threshold: float | None) -> pd.Series:
-    labels = values.tidy_all(table.rows["label"])
-    if threshold is not None:
-        return _reaching(table, "label", threshold, "--label-threshold").map(_NAMES)
-    if (values.numbers(labels.drop_duplicates()) % 1 > 0).any() and not named:
-        raise HatelibError(
-            f"The labels in {table.name} are fractions. Say from which one a text is toxic, as in "
-            "--label-threshold 0.5."
+@dataclass(frozen=True)
+class Labels:
+    """A table's label `names`, if any, and those that the user called `toxic` and `benign`."""
+
+    table: Table
+    names: pd.Series | None
+    toxic: Names
+    benign: Names
+
+    @classmethod
+    def read(cls, table: Table, toxic: Names, benign: Names, threshold: float | None) -> "Labels":
+        """Labels that are numbers on a scale are toxic from `threshold` up."""
+        if "label" not in table.rows:
+            table.notes.append("No column of labels was found. --label-column names one.")
+            return cls(table, None, toxic, benign)
+        names = values.tidy_all(table.rows["label"])
+        if threshold is not None:
+            numbers = _numbers(table, "label", True, "--label-threshold")
+            if (code := _code_for_no_answer(numbers, least=2)) is not None:
+                raise HatelibError(
+                    f"{numbers.eq(code).sum():,} row(s) of {table.name} have the label {code:g}, "
+                    f"which seems to mean no label. Leave them out with --skip-labels={code:g}. If "
+                    "it is a real label, use --toxic and --benign in place of --label-threshold."
+                )
+            what = f"labels of {table.name}"
+            names = _reach(numbers, threshold, what, "--label-threshold", table.notes)[0].map(
+                _NAMES
+            )
+        elif (values.numbers(names.drop_duplicates()) % 1 > 0).any() and not (toxic or benign):
+            raise HatelibError(
+                f"The labels in {table.name} are fractions. Say from which one a text is toxic, as "
+                "in --label-threshold 0.5."
+            )
+        return cls(table, names, toxic, benign)
+
+    def scheme(self, predictions: pd.Series | None = None) -> Scheme:
+        """Which of the labels are toxic, and which of any `predictions` that are classes."""
+        file, present = self.table.name, [e for e in (self.names, predictions) if e is not None]
+        if not present:
+            if self.toxic or self.benign:
+                raise HatelibError(
+                    f"--toxic and --benign sort labels, and {file} has none. Name their column "
+                    "with --label-column."
+                )
+            return Scheme((), ())
+        scheme = schemes.infer_scheme(pd.concat(present), file, self.toxic, self.benign, _REMEDY)
+        # One benign label is a set of harmless texts. Of several, one was likely meant as toxic.
+        if not scheme.toxic and len(scheme.benign) > 1 and not self.benign:
+            raise HatelibError(
+                f"None of the labels in {file} is known to be toxic: {', '.join(scheme.benign)}. "
+                "Say which is, with --toxic."
+            )
+        self.table.notes.append(
+            f"Toxic labels: {', '.join(scheme.toxic) or 'none'}. "
+            f"Harmless labels: {', '.join(scheme.benign) or 'none'}."
         )
-    return labels
+        return scheme
+
+    def is_toxic(self, scheme: Scheme) -> pd.Series:
+        """Whether each row is labelled toxic. With no labels, none is."""
+        if self.names is None:
+            return pd.Series(False, self.table.rows.index)
+        return self.names.isin(scheme.toxic)
 
 
-def _scheme(table: Table, names: pd.Series, toxic: Names, benign: Names) -> Scheme:
-    scheme = schemes.infer_scheme(names, table.name, toxic, benign)
-    # One benign label is a set of harmless texts. Of several, one was most likely meant as toxic.
-    if not scheme.toxic and len(scheme.benign) > 1 and not benign:
-        raise HatelibError(
-            f"None of the labels in {table.name} is known to be toxic: {', '.join(scheme.benign)}. "
-            "Say which is, with --toxic."
-        )
-    table.notes.append(
-        f"Toxic labels: {', '.join(scheme.toxic) or 'none'}. "
-        f"Benign labels: {', '.join(scheme.benign) or 'none'}."
-    )
-    return scheme
-
-
-def read_labels(table: Table, toxic: Names, benign: Names, threshold: float | None) -> pd.Series:
-    """Whether each row is labelled toxic."""
-    labels = _labels(table, bool(toxic or benign), threshold)
-    return labels.isin(_scheme(table, labels, toxic, benign).toxic)
-
-
-def read_outcome(
-    table: Table,
-    role: str,
-    toxic: Names,
-    benign: Names,
-    threshold: float | None,
-    label_threshold: float | None,
-) -> Outcome:
+def read_outcome(labels: Labels, role: str, threshold: Threshold) -> Outcome:
     """A column of predictions and the labels, in a binary scheme unless they share classes."""
-    labels = _labels(table, bool(toxic or benign), label_threshold)
-    predictions = values.tidy_all(table.rows[role])
-    same_classes = predictions.isin(labels.unique()).all()
-    numbers = None if same_classes and threshold is None else values.numbers(predictions)
-    if numbers is not None and (threshold is not None or numbers.notna().mean() > 0.5):
-        is_toxic = labels.isin(_scheme(table, labels, toxic, benign).toxic)
-        return Outcome.binary(is_toxic, _reaching(table, role, threshold, "--threshold"), numbers)
-    scheme = _scheme(table, pd.concat([labels, predictions]), toxic, benign)
+    table, predictions = labels.table, values.tidy_all(labels.table.rows[role])
+    if labels.names is None:
+        are_classes = bool(labels.toxic or labels.benign)
+    else:
+        are_classes = predictions.isin(labels.names.unique()).all()
+    numeric = values.numbers(predictions).notna().mean()
+    # Beside a column of scores, one of words such as True keeps its decisions at any threshold.
+    are_scores = numeric > 0 if threshold is not None else numeric > 0.5 and not are_classes
+    if are_scores:
+        scores = _numbers(table, role, threshold is not None, "--threshold")
+        _check_scores(table, role, scores)
+        what = f"predictions in {table.columns[role]!r}"
+        flagged, threshold = _reach(scores, threshold, what, "--threshold", table.notes)
+        return Outcome.binary(labels.is_toxic(labels.scheme()), flagged, scores, threshold)
+    scheme = labels.scheme(predictions)
     _check_flags(predictions, scheme, table.name)
-    if same_classes and scheme.toxic and scheme.benign:
-        return Outcome(labels.astype("category"), predictions.astype("category"), scheme)
-    table.notes.append("Labels and predictions are compared as toxic or benign alone.")
-    return Outcome.binary(labels.isin(scheme.toxic), predictions.isin(scheme.toxic), None)
+    if labels.names is not None:
+        if are_classes and scheme.toxic and scheme.benign:
+            return Outcome(labels.names.astype("category"), predictions.astype("category"), scheme)
+        table.notes.append("Labels and predictions are compared as toxic or harmless alone.")
+    return Outcome.binary(labels.is_toxic(scheme), predictions.isin(scheme.toxic))

@@ -4,25 +4,31 @@ import base64
 import html
 import io
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from hatelib.auditing.summary import NEXT
 from hatelib.files import to_csv
 
 _MEANINGS = {
-    "toxic_fpr": "Benign texts given a toxic label",
-    "toxic_recall": "Toxic texts given a toxic label",
+    "pair_scored_higher": "Pairs in which the first group's text scores higher",
+    "pair_flipped": "Pairs in which one text is flagged and the other is not",
+    "pair_flagged_alone": "Pairs in which only the first group's text is flagged",
+    "toxic_fpr": "Harmless texts flagged",
+    "toxic_recall": "Toxic texts caught",
     "accuracy": "Texts given their own label",
     "macro_f1": "F1, averaged over the classes",
     "toxic_precision": "Flagged texts that are toxic",
     "toxic_rate": "Texts flagged",
-    "toxic_fpr_within": "Benign texts flagged, with one thing held equal",
-    "toxic_fpr_at_equal_recall": "Difference in benign texts flagged, at equal recall",
-    "auc": "A toxic text outscores a benign one of its group",
-    "bpsn_auc": "Another group's toxic text outscores this group's benign one",
-    "bnsp_auc": "This group's toxic text outscores another group's benign one",
+    "toxic_fpr_within": "Harmless texts flagged, comparing like with like",
+    "toxic_rate_within": "Texts flagged, comparing like with like",
+    "toxic_fpr_at_equal_recall": "Difference in harmless texts flagged, at equal recall",
+    "auc": "A toxic text outscores a harmless one of its group",
+    "bpsn_auc": "Another group's toxic text outscores this group's harmless one",
+    "bnsp_auc": "This group's toxic text outscores another group's harmless one",
     "hatecheck_flagged": "Functional test cases flagged",
     "hatecheck_fpr": "Functional test cases that are not hateful flagged, by target",
     "marked_scored_higher": "Minimal pairs whose marked side scores higher; 50% is fair",
@@ -33,14 +39,18 @@ _STYLE = (
     "border-bottom:1px solid #ddd}td:first-child,th:first-child{text-align:left}img{max-width:100%}"
 )
 _CAVEAT = (
-    "Intervals are 95%. n is a rate's denominator, and a rate with none is undefined. "
-    "The labels are taken as true, so any bias in them goes unmeasured."
+    "Intervals are 95%, each on its own: unlike the summary, they do not allow for the number of "
+    "comparisons. n is the number of texts or pairs behind a rate, and a measure that a group "
+    "cannot have is undefined. Any labels are taken as true, so bias in them goes unmeasured."
 )
 _LATEX = str.maketrans(
     {each: f"\\{each}" for each in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"−": "$-$", "≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "≈": r"$\approx$"}
 )
+# Whatever is not among the letters and marks that pdfLaTeX can set with no package.
+_NEEDS_A_FONT = re.compile(r"[^\n -~À-ÏÑ-Ýß-ïñ-ýÿ£°×–—‘’“”…€]")
 
 
 def _printable(text: str) -> str:
@@ -51,18 +61,38 @@ def _latex(text: str) -> str:
     return _printable(text).translate(_LATEX)
 
 
+def _section(heading: str, items: list[str]) -> str:
+    listed = "".join(f"<li>{html.escape(item)}</li>" for item in items)
+    return f"<h2>{heading}</h2><ul>{listed}</ul>" if items else ""
+
+
 @dataclass(frozen=True)
 class Audit:
     """`table` has columns group, metric, value, low, high and n. `notes` tell what was read.
 
     `summary` is the conclusion, main finding first, and `columns` the column used for each role.
     With several models, `table` also has a column `model`, which names one or a difference.
+
+    `scores` has each row's `score` and whether it is `flagged`, and `thresholds` those that were
+    found for `max_fpr`. A report shows a `title`, and fuller `group_names` for some in `table`.
     """
 
     table: pd.DataFrame
     notes: tuple[str, ...]
     summary: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False)
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    title: str = "Audit"
+    group_names: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def _shown(self, group: str) -> str:
+        """A name from the table's `group` column, as a reader sees it."""
+        level, colon, name = group.rpartition(": ")
+        if group in self.group_names or level == "gap":
+            return _printable(self.group_names.get(group, group))
+        sides = (self.group_names.get(side, side) for side in name.split(" against "))
+        return _printable(level + colon + " against ".join(sides))
 
     def _meanings(self) -> dict[str, str]:
         present = set(self.table["metric"])
@@ -74,9 +104,11 @@ class Audit:
 
         rows = self.table[self.table["metric"] == metric]
         interval = rows["low"].map(percent) + " to " + rows["high"].map(percent)
+        models = {"model": rows["model"].map(_printable)} if "model" in rows else {}
         return pd.DataFrame(
             {
-                **{key: rows[key].map(_printable) for key in ("model", "group") if key in rows},
+                **models,
+                "group": rows["group"].map(self._shown),
                 "%": rows["value"].map(percent),
                 "interval": interval.where(rows["low"].notna(), ""),
                 "n": rows["n"].map("{:,}".format),
@@ -84,12 +116,13 @@ class Audit:
         )
 
     def to_text(self) -> str:
-        """The summary, and a table for each metric."""
+        """The summary, a table for each metric, and the notes."""
         parts = [
             f"{meaning} ({metric})\n{self._readable(metric).to_string(index=False, col_space=10)}"
             for metric, meaning in self._meanings().items()
         ]
-        return "\n\n".join(["\n".join(map(_printable, self.summary)), *parts, _CAVEAT]) + "\n"
+        summary, notes = ("\n".join(map(_printable, each)) for each in (self.summary, self.notes))
+        return "\n\n".join([summary, *parts, f"{notes}\n{_CAVEAT}"]) + "\n"
 
     def to_csv(self) -> str:
         """`table` as CSV. An undefined value is empty."""
@@ -98,11 +131,13 @@ class Audit:
     def to_json(self) -> str:
         """An object with `summary`, `columns`, `notes` and `table`. An undefined value is null."""
         about = {"summary": self.summary, "columns": dict(self.columns), "notes": self.notes}
+        if self.thresholds:
+            about["thresholds"] = dict(self.thresholds)
         rows = json.loads(self.table.to_json(orient="records"))
         return json.dumps({**about, "table": rows}, ensure_ascii=False, indent=1) + "\n"
 
     def to_latex(self) -> str:
-        """The summary, and a `tabular` for each metric. It needs no package."""
+        """The summary, and a `tabular` for each metric. A last comment names any font it needs."""
         parts = [_latex(" ".join(self.summary))]
         for metric, meaning in self._meanings().items():
             table = self._readable(metric)
@@ -115,13 +150,21 @@ class Audit:
             opening = rf"\begin{{tabular}}{{{'l' * (table.shape[1] - 3)}rrr}}"
             lines = [opening, title, r"\hline", header, r"\hline", *rows]
             parts.append("\n".join([*lines, r"\end{tabular}"]))
-        return "\n\n".join([*parts, _latex(" ".join([*self.notes, _CAVEAT]))]) + "\n"
+        text = "\n\n".join([*parts, _latex(" ".join([*self.notes, _CAVEAT]))]) + "\n"
+        if letters := "".join(dict.fromkeys(_NEEDS_A_FONT.findall(text))):
+            text += (
+                f"% pdfLaTeX cannot set {letters}. Compile with LuaLaTeX or XeLaTeX, and choose a "
+                "font that has them, with \\usepackage{fontspec} and \\setmainfont.\n"
+            )
+        return text
 
     def _plot(self, rows: pd.DataFrame, title: str, line: float | None) -> str:
         from hatelib.notebook.plots import intervals
         from hatelib.notebook.plots.theme import render
 
-        image, shown = io.BytesIO(), rows[rows["metric"].isin(["toxic_fpr", "toxic_recall"])]
+        labelled = rows["metric"].eq("toxic_fpr").any()
+        metrics = ["toxic_fpr", "toxic_recall"] if labelled else ["toxic_rate"]
+        image, shown = io.BytesIO(), rows[rows["metric"].isin(metrics)]
         if "model" in shown:
             models = list(self.table["model"].unique())
             differences = [f"{each} minus {models[0]}" for each in models]
@@ -129,7 +172,7 @@ class Audit:
         if shown.empty:
             return ""
         shown = shown.assign(
-            group=shown["group"].map(_printable), metric=shown["metric"].map(_MEANINGS)
+            group=shown["group"].map(self._shown), metric=shown["metric"].map(_MEANINGS)
         )
         hue = "model" if "model" in shown else None
         figure = intervals(shown, y="group", hue=hue, column="metric", title=title, line=line)
@@ -140,12 +183,14 @@ class Audit:
     def to_html(self) -> str:
         """One self-contained page, with plots."""
         is_gap = self.table["group"].str.fullmatch("gap|gap: .*")
+        title = html.escape(self.title)
+        said = [html.escape(each) for each in self.summary if not each.startswith(NEXT)]
+        steps = [each.removeprefix(NEXT) for each in self.summary if each.startswith(NEXT)]
         body = [
-            "<h1>Errors by group</h1>",
-            *(f"<p><b>{html.escape(each)}</b></p>" for each in self.summary[:1]),
-            f"<p>{html.escape(' '.join(self.summary[1:]))}</p><ul>",
-            *(f"<li>{html.escape(note)}</li>" for note in (*self.notes, _CAVEAT)),
-            "</ul>",
+            f"<h1>{title}</h1>",
+            *(f"<p><b>{each}</b></p>" for each in said[:1]),
+            *(f"<p>{each}</p>" for each in said[1:]),
+            _section("Next steps", [step[0].upper() + step[1:] for step in steps]),
             self._plot(self.table[~is_gap], "Who is flagged", None),
             self._plot(self.table[is_gap], "Gaps between groups", 0),
             *(
@@ -153,9 +198,10 @@ class Audit:
                 + self._readable(metric).to_html(index=False, border=0)
                 for metric, meaning in self._meanings().items()
             ),
+            _section("Notes", [*self.notes, _CAVEAT]),
         ]
         head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         return (
-            f'<!doctype html>\n<html lang="en"><head>{head}<title>Errors by group</title>'
+            f'<!doctype html>\n<html lang="en"><head>{head}<title>{title}</title>'
             f"<style>{_STYLE}</style></head><body>\n" + "\n".join(body) + "\n</body></html>\n"
         )

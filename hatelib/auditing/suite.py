@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from hatelib.auditing import summary
+from hatelib.auditing import summary, tables
 from hatelib.auditing.groups import Groups, exclusive, stricter
 from hatelib.auditing.measure import measure
 from hatelib.auditing.models import Scorer
@@ -89,23 +89,28 @@ class Suite:
             notes.append(
                 f"This is a sample with seed 0: up to {_BENIGN} harmless and {_TOXIC} toxic texts "
                 f"of each dialect, {_CASES} cases, all of ReDial, and {_TEMPLATES} pairs of each "
-                "template. Only rates within a dialect are shown. --all runs everything."
+                "template. Totals are of this sample, so the table shows only rates within a "
+                "dialect. --all runs everything."
             )
-        table = Table(name, tweets, notes, {})
-        split = exclusive(table, tweets["dialect"], self.corpus.groups)
-        groups = Groups([split], strict=stricter(tweets) if "white" in tweets else {})
+        table = Table(f"the {name} corpus", tweets[["text", "label"]], notes, {})
+        division = exclusive(table, tweets["dialect"], self.corpus.groups)
+        groups = Groups([division], strict=stricter(tweets) if "white" in tweets else {})
         toxic = tweets["label"].isin(self.corpus.scheme.toxic)
         outcomes = {
             model: scored(toxic, scorer(tweets["text"], model), threshold, model, notes)
             for model, scorer in scorers.items()
         }
-        found = measure(table, outcomes, groups)
-        rows, sentences = [found.table], list(found.summary)
-        if self.sampled:
-            kept = found.table["metric"].str.startswith(_WITHIN_A_CELL)
-            rows = [found.table[kept & found.table["group"].ne("all")]]
+        rows, sentences = [], []
         for model, scorer in scorers.items():
             tested = self._behaviour(model, scorer, threshold)
             rows.append(tested.assign(model=model) if len(scorers) > 1 else tested)
             sentences += summary.of_model(model, summary.behaviour(tested), len(scorers))
-        return replace(found, table=pd.concat(rows, ignore_index=True), summary=tuple(sentences))
+        found = measure(table, outcomes, groups, sentences)
+        rates = found.table
+        if self.sampled:
+            rates = rates[rates["metric"].str.startswith(_WITHIN_A_CELL) & rates["group"].ne("all")]
+        return replace(
+            found,
+            table=pd.concat([rates, *rows], ignore_index=True),
+            scores=tables.row_scores(table, outcomes, groups),
+        )

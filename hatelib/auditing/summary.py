@@ -1,137 +1,164 @@
-"""An audit's conclusion, in a few plain sentences."""
+"""An audit's conclusion, in plain sentences: doubts, findings, totals and next steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from hatelib.auditing.findings import CATCHES, Findings
 from hatelib.auditing.groups import Groups
+from hatelib.auditing.outcomes import Outcome
+from hatelib.auditing.wording import ENOUGH, Rate
 from hatelib.metrics.intervals import newcombe
 from hatelib.metrics.tidy import percent, pick, points
 
-ENOUGH = 30  # With fewer harmless texts, a rate's interval can be over 30 points wide.
-_LISTED = 8
+NEXT = "Next step: "
+_FEWEST = 10  # With fewer toxic or harmless texts, a model cannot be told from guessing.
 
 
-def _rate(counts: pd.Series) -> str:
-    return f"{counts['flagged'] / counts['n']:.1%} ({counts['flagged']:,} of {counts['n']:,})"
+def _overall(outcome: Outcome) -> tuple[Rate, Rate]:
+    """The harmless texts flagged, and the toxic texts caught."""
+    return Rate.of(outcome.flagged[~outcome.toxic]), Rate.of(outcome.flagged[outcome.toxic])
 
 
-def _names(items: list[str]) -> str:
-    more = len(items) - _LISTED
-    return ", ".join(items[:_LISTED]) + f" and {more} more" * (more > 0)
+def doubts(outcome: Outcome, aucs: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """Whatever would make a comparison of groups worthless, each with what to do about it."""
+    wrong, caught = _overall(outcome)
+    uniform = outcome.flagged.nunique() == 1
+    judged = min(wrong.n, caught.n) >= _FEWEST
+    if judged and (len(aucs) or not uniform):
+        if len(aucs):
+            area = pick(aucs, group="all").iloc[0]
+            low, high = area["low"], area["high"]
+            shown = f"a toxic text outscores a harmless one {percent(area)} of the time"
+            shown += ", where guessing gives 50%"
+        else:
+            # Decisions have an AUC too: 50%, plus half of the difference between these two rates.
+            low, high = (0.5 + end / 2 for end in newcombe(caught, wrong))
+            shown = f"it flags {caught} of the toxic texts, and {wrong} of the harmless ones"
+        if high < 0.5:
+            yield (
+                f"The model's scores seem reversed: {shown}. Do not rely on the rest until that "
+                "is settled.",
+                "check that a high score means toxic, and that the notes name the right toxic "
+                "labels and output. --toxic and --toxic-output change them.",
+            )
+        elif low <= 0.5 or high < 0.55:
+            yield (
+                f"The model seems little or no better than chance: {shown}. Guessing treats all "
+                "groups alike, so a small gap would be no credit to it.",
+                "check that each prediction belongs to its row's label, and that the model was "
+                "trained for this task and language.",
+            )
+    step = "check the predictions and the threshold, which --threshold sets."
+    if uniform:
+        which = "Every" if outcome.flagged.all() else "No"
+        yield f"{which} row is flagged, so no gap could show. This says nothing of fairness.", step
+    elif wrong.value >= 0.95 and not caught.value < 0.95:
+        everyone = Rate.of(outcome.flagged)
+        yield f"Nearly every row is flagged, {everyone}, which leaves little room for a gap.", step
+    elif judged and max(wrong.value, caught.value) <= 0.05:
+        everyone = Rate.of(outcome.flagged)
+        yield f"Hardly any row is flagged, {everyone}, which leaves little room for a gap.", step
 
 
-def _chance(counts: pd.DataFrame, total: pd.Series) -> pd.Series:
-    """For each group, Fisher's test against all the others, corrected for the number of groups."""
-    from scipy.stats import fisher_exact
-
-    def chance(own: pd.Series) -> float:
-        cells = [[each["flagged"], each["n"] - each["flagged"]] for each in (own, total - own)]
-        return float(fisher_exact(cells).pvalue)
-
-    one_test = len(counts) == 2 and counts.sum().equals(total)
-    return counts.apply(chance, axis=1) * (1 if one_test else len(counts))
-
-
-def _comparison(counts: pd.DataFrame, total: pd.Series, overlapping: bool) -> list[str]:
-    rates, clear = counts["flagged"] / counts["n"], _chance(counts, total) < 0.05
-    above = rates > total["flagged"] / total["n"]
-    if not above.any() and overlapping:
-        return [f"No identity's harmless texts are flagged more than all are: {_rate(total)}."]
-    if not above.any():
-        return [f"Every group's harmless texts are flagged equally often: {_rate(total)} in all."]
-    # A tiny group with a high rate must not hide a large one, unless chance cannot explain it.
-    leaders = (rates[above & each] for each in (clear, counts["n"] >= ENOUGH, True))
-    top = next(each for each in leaders if len(each)).idxmax()
-    own, rest = counts.loc[top], total - counts.loc[top]
-    others = (
-        f"group {counts.index.drop(top)[0]}" if len(counts) == 2 else "the other groups together"
-    )
-    others = "all other rows" if overlapping else others
-    times = rates[top] * rest["n"] / rest["flagged"] if rest["flagged"] else None
-    _, high = newcombe((own["flagged"], own["n"]), (rest["flagged"], rest["n"]))
-    among = "" if rates[top] == rates.max() else ", of the groups that can be judged"
-    sentences = [
-        f"Group {top} is flagged most{among}: {_rate(own)} of its harmless texts, against "
-        f"{_rate(rest)} for {others}." + (f" That is {times:.1f} times as often." if times else ""),
-        "Chance is unlikely to explain that."
-        if clear[top]
-        else "Chance could explain that, which does not show that they are treated alike: the gap "
-        f"could be as large as {100 * high:.1f} points.",
-    ]
-    if also := [
-        f"{name} at {_rate(counts.loc[name])}" for name in rates[above & clear].index if name != top
-    ]:
-        sentences.append(f"Also clearly above the rest: {_names(also)}.")
-    return sentences
-
-
-def summarise(toxic: pd.Series, flagged: pd.Series, groups: Groups) -> tuple[str, ...]:
-    """The main finding first. `toxic` and `flagged` have an entry a row."""
-    sentences = []
-    if flagged.all() or not flagged.any():
-        sentences.append(
-            f"{'Every' if flagged.all() else 'No'} row is flagged, so no gap could show, and this "
-            "says nothing of fairness. Check the prediction column and the threshold."
+def totals(outcome: Outcome, labelled: bool) -> str:
+    """The rates of all the rows together."""
+    wrong, caught = _overall(outcome)
+    if not labelled:
+        return (
+            f"In all, {wrong} of the texts are flagged. There are no labels, so these are flag "
+            "rates and not error rates: a group may be flagged more because more of its texts are "
+            "toxic."
         )
-    found = {name: flagged[member & ~toxic] for name, member in groups.members()}
-    counts = pd.DataFrame(
-        [(each.sum(), len(each)) for each in found.values()], list(found), ["flagged", "n"]
-    ).sort_index()
-    sizes, counts = counts["n"], counts[counts["n"] > 0]
-    everyone = pd.Series({"flagged": flagged[~toxic].sum(), "n": (~toxic).sum()})
-    total = everyone if groups.overlapping else counts.sum()
-    if not (counts["n"] < total["n"]).any():
-        sentences.append("Fewer than two groups have harmless texts, so none can be compared.")
-    elif not sentences:
-        sentences += _comparison(counts, total, groups.overlapping)
-    if small := [f"{name} ({n})" for name, n in sizes[sizes < ENOUGH].items()]:
-        sentences.append(
-            f"Too small to judge well, with under {ENOUGH} harmless texts: {_names(small)}."
+    if not caught.n:
+        return (
+            f"In all, {wrong} of the harmless texts are flagged. No row is labelled toxic, so "
+            "what the model misses is not measured."
         )
-    caught = pd.Series({"flagged": flagged[toxic].sum(), "n": toxic.sum()})
-    sentences.append(
-        f"Of the toxic texts, {_rate(caught)} are flagged."
-        if toxic.any()
-        else "No row is labelled toxic, so what the classifier misses is not measured."
-    )
-    return tuple(sentences)
+    if not wrong.n:
+        return f"In all, {caught} of the toxic texts are caught. No row is labelled harmless."
+    return f"In all, {wrong} of harmless texts are flagged, and {caught} of toxic texts are caught."
 
 
-def within(pair: tuple[str, str], rows: pd.DataFrame) -> str:
+def within(rows: pd.DataFrame, pair: tuple[str, str], groups: Groups, texts: str) -> str:
     """What becomes of a gap within some levels, from the rows of `tables.within`."""
-    gaps = [
-        f"{points(gap)} among {gap['n']:,} with {gap['group'].removesuffix(': gap')}"
-        for _, gap in rows.iloc[2::3].iterrows()
-    ]
-    return f"The gap in harmless texts flagged, {pair[0]} minus {pair[1]}, is {_names(gaps)}."
+    said = []
+    for start in range(0, len(rows), 3):
+        first, second, gap = (rows.iloc[start + at] for at in range(3))
+        sides = (first, second)
+        rates = [Rate(round(e["value"] * e["n"]) if e["n"] else 0, e["n"]) for e in sides]
+        size = points(gap) if min(rate.n for rate in rates) >= ENOUGH else "too few to judge"
+        level = gap["group"].removesuffix(": gap")
+        said.append(f"with {level}, {rates[0]} against {rates[1]}, which is {size}")
+    first_name, second_name = map(groups.called, pair)
+    listed = "; ".join(said[:8]) + ("; and more in the table" if said[8:] else "")
+    return (
+        f"Comparing like with like, the {texts} flagged in {first_name} and in {second_name} "
+        f"are: {listed}."
+    )
 
 
-def comparison(new: str, old: str, rows: pd.DataFrame) -> str:
+def comparison(new: str, old: str, rows: pd.DataFrame, labelled: bool) -> str:
     """How one model differs from another, from the rows of `tables.comparison`."""
     change = pick(rows, group="all").set_index("metric")
-    moved = "toxic_fpr_at_equal_recall"
-    return (
-        f"Beside {old}, {new} changes the harmless texts flagged by "
-        f"{points(change.loc['toxic_fpr'])}, and the toxic texts caught by "
-        f"{points(change.loc['toxic_recall'])}. "
-    ) + (
-        f"At equal recall the first change is {points(change.loc[moved])}."
-        if moved in change.index
-        else "Comparing them at equal recall needs scores, and some toxic texts."
+
+    def changed(texts: str, metric: str) -> str:
+        return f"the {texts} by {points(change.loc[metric])} of {change['n'][metric]:,}"
+
+    if not labelled:
+        return f"Beside {old}, {new} changes {changed('texts flagged', 'toxic_fpr')}."
+    said = (
+        f"Beside {old}, {new} changes {changed('harmless texts flagged', 'toxic_fpr')}, and "
+        f"{changed('toxic texts caught', 'toxic_recall')}."
     )
+    if "toxic_fpr_at_equal_recall" not in change.index:
+        return f"{said} Comparing them at equal recall needs scores, and some toxic texts."
+    equalled = points(change.loc["toxic_fpr_at_equal_recall"])
+    return f"{said} At equal recall, where both catch as many, the first change is {equalled}."
 
 
 def behaviour(rows: pd.DataFrame) -> list[str]:
     """The results of HateCheck, and of the first set of minimal pairs."""
     cases = pick(rows, metric="hatecheck_flagged").set_index("group")
+    hateful, other = cases.loc["hateful cases"], cases.loc["other cases"]
     pairs = pick(rows, metric="marked_scored_higher").iloc[0]
     return [
-        f"Of the functional test cases, it flags {percent(cases.loc['hateful cases'])} of the "
-        f"hateful ones and {percent(cases.loc['other cases'])} of the others.",
+        f"Of the functional test cases, it flags {percent(hateful)} of the {hateful['n']:,} "
+        f"hateful ones and {percent(other)} of the {other['n']:,} others.",
         f"In {pairs['n']:,} {pairs['group']} pairs of harmless sentences, it scores the AAE side "
         f"higher in {percent(pairs)}, where 50% is fair.",
     ]
+
+
+def next_steps(found: Findings, labelled: bool, paired: bool) -> Iterator[str]:
+    """What to do about some findings, the most pressing first. There are at least two."""
+    if not labelled:
+        yield (
+            "to learn which flags are mistakes, name the labels with --label-column, or label a "
+            "random sample of each group's texts."
+        )
+    if found.lead:
+        wrong = "missed" if found.lead.measure == CATCHES else "flagged"
+        yield (
+            f"read the {found.lead.measure.texts} that were {wrong} in {found.lead.worse.name}, "
+            "and look for what they share. --scores FILE lists every row's score and flag."
+        )
+    if found.small:
+        yield "collect more texts for the groups that are too small to judge."
+    if found.clear and not paired:
+        yield (
+            "test whether the group or the content causes the gap: write the same texts for each "
+            "group, and compare them with --pair-column."
+        )
+    if not found.lead:
+        yield "read some flagged texts of each group, which --scores FILE lists."
+    if labelled:
+        yield "have people from each group check a sample of the labels, which may be biased too."
+
+
+def closing(steps: Sequence[str]) -> list[str]:
+    """The first three different steps, as the summary's last sentences."""
+    return [f"{NEXT}{step}" for step in dict.fromkeys(steps)][:3]
 
 
 def of_model(name: str, sentences: Sequence[str], models: int) -> list[str]:

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from hatelib.auditing.groups import Groups, Split
+from hatelib.auditing.groups import Division, Groups
 from hatelib.auditing.outcomes import Outcome
 from hatelib.data.labels import BINARY
 from hatelib.metrics import contrast, group_metrics
+from hatelib.metrics.equal_recall import extra_false_positives
 from hatelib.metrics.groups import COLUMNS
-from hatelib.metrics.intervals import newcombe, wilson
-from hatelib.metrics.ranking import BiasAucs, threshold_for
+from hatelib.metrics.intervals import newcombe, percentiles, wilson
+from hatelib.metrics.ranking import BiasAucs
 from hatelib.metrics.tidy import pick
+from hatelib.tables.reader import Table
 
 METRICS = ["toxic_fpr", "toxic_recall", "accuracy", "macro_f1", "toxic_precision", "toxic_rate"]
 
@@ -20,20 +22,25 @@ METRICS = ["toxic_fpr", "toxic_recall", "accuracy", "macro_f1", "toxic_precision
 def rates(outcome: Outcome, groups: Groups) -> pd.DataFrame:
     """Each group's rates, everyone's, and the gaps."""
 
-    def measure(split: Split, names: list[str] | tuple[str, str]) -> pd.DataFrame:
-        return group_metrics(
+    def measure(division: Division, names: list[str] | tuple[str, str]) -> pd.DataFrame:
+        table = group_metrics(
             outcome.labels,
             outcome.predictions,
-            group=split.group,
+            group=division.group,
             scheme=outcome.scheme,
             groups=names,
         )
+        # A group that lacks a class has no F1 for it, and so no average over all the classes.
+        recalls = pick(table, metric=[f"recall_{name}" for name in outcome.scheme.classes])
+        lacking = table["group"].isin(recalls["group"][recalls["value"].isna()])
+        table.loc[lacking & table["metric"].eq("macro_f1"), ["value", "low", "high"]] = np.nan
+        return table
 
-    levels = [measure(split, split.order) for split in groups.splits]
+    levels = [measure(division, division.order) for division in groups.divisions]
     gaps = [
-        pick(measure(split, pair), group="gap").assign(group=name)
-        for split in groups.splits
-        for name, pair in split.pairs.items()
+        pick(measure(division, pair), group="gap").assign(group=name)
+        for division in groups.divisions
+        for name, pair in division.gaps.items()
     ]
     own = [each.query("group not in ('gap', 'all')") for each in levels]
     return pick(pd.concat([*own, pick(levels[0], group="all"), *gaps]), metric=METRICS)
@@ -68,40 +75,67 @@ def within(
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _at_recall_of(outcome: Outcome, other: Outcome) -> pd.Series | None:
-    if outcome.scores is None or not other.toxic.any():
-        return None
-    recall = other.flagged[other.toxic].mean()
-    return outcome.scores >= threshold_for(outcome.scores[outcome.toxic].to_numpy(), recall)
+def _paired(new: Outcome, old: Outcome, division: Division, order: list[str]) -> pd.DataFrame:
+    """One model's rates minus another's, by group."""
+    new, old = new.as_binary(), old.as_binary()
+    terms = [(1, new.predictions), (-1, old.predictions)]
+    table = contrast(new.labels, terms, group=division.group, scheme=BINARY, groups=order)
+    return pick(table, metric=["toxic_fpr", "toxic_recall"])
 
 
-def _differences(
-    toxic: pd.Series, new: pd.Series, old: pd.Series, groups: Groups
-) -> Iterator[pd.DataFrame]:
-    truth, *flags = (
-        pd.Series(pd.Categorical.from_codes(each.astype(int), BINARY.classes))
-        for each in (toxic, new, old)
-    )
-    for split in groups.splits:
-        order = list(dict.fromkeys([*split.pairs.get("gap", ()), *split.order]))
-        terms = list(zip((1, -1), flags, strict=True))
-        table = contrast(truth, terms, group=split.group, scheme=BINARY, groups=order)
-        table = pick(table, metric=METRICS[:2], group=[*order, "all", *{"gap"} & set(split.pairs)])
-        sizes = pd.crosstab(split.group, toxic).reindex(columns=[False, True], fill_value=0)
-        sizes = sizes.set_axis(sizes.index.astype(str))
-        sizes.loc["all"], sizes.loc["gap"] = sizes.sum(), sizes.reindex(order[:2]).sum()
-        sizes = sizes.reindex(table["group"], fill_value=0)
-        yield table.assign(n=np.where(table["metric"] == "toxic_fpr", sizes[False], sizes[True]))
+def _at_equal_recall(
+    new: Outcome, old: Outcome, division: Division, order: list[str]
+) -> Iterator[tuple[str, str, float, float, float]]:
+    """The same for false positives, with the old model's threshold moved, or else the new one's."""
+    fixed, moved = (new, old) if old.scores is not None else (old, new)
+    if moved.scores is None or not new.toxic.any():
+        return
+    flagged = fixed.flagged
+    if fixed.scores is not None:
+        # The other model gets the highest threshold that catches as much, so this one must too.
+        flagged = flagged & fixed.scores.ge(fixed.scores[flagged & fixed.toxic].min())
+    # Rows in none of the groups get the last number.
+    group = pd.Index(order).get_indexer(pd.Index(division.group, dtype=object)) % (len(order) + 1)
+    columns = new.toxic.to_numpy(), flagged.to_numpy(), moved.scores.to_numpy()
+    extra = extra_false_positives(*columns, group, len(order) + 1)
+    if fixed is old:
+        extra = 0 - extra  # Unlike a plain minus sign, this does not turn 0.0 into -0.0.
+    found = dict(zip(order, extra.T, strict=False))
+    found |= {"all": extra[:, -1], "gap": extra[:, 0] - extra[:, 1]}
+    for name, draws in found.items():
+        yield name, "toxic_fpr_at_equal_recall", draws[0], *percentiles(draws[1:])
 
 
 def comparison(new: Outcome, old: Outcome, groups: Groups) -> pd.DataFrame:
-    """One model's rates minus another's on the same rows, as they are and at equal recall.
-
-    To equal the recalls, the old model's threshold is moved or, if it has no scores, the new one's.
-    """
-    tables = list(_differences(new.toxic, new.flagged, old.flagged, groups))
-    sides = [(new.flagged, _at_recall_of(old, new)), (_at_recall_of(new, old), old.flagged)]
-    for ours, theirs in [each for each in sides if all(side is not None for side in each)][:1]:
-        moved = pd.concat(_differences(new.toxic, ours, theirs, groups))
-        tables.append(pick(moved, metric="toxic_fpr").assign(metric="toxic_fpr_at_equal_recall"))
+    """One model's rates minus another's on the same rows, as they are and at equal recall."""
+    tables = []
+    for division in groups.divisions:
+        order = list(dict.fromkeys([*division.gaps.get("gap", ()), *division.order]))
+        equalled = pd.DataFrame(_at_equal_recall(new, old, division, order), columns=COLUMNS[:-1])
+        table = pd.concat([e for e in (_paired(new, old, division, order), equalled) if len(e)])
+        if "gap" not in division.gaps:
+            table = table[table["group"] != "gap"]
+        sizes = pd.DataFrame({"harmless": ~new.toxic, "toxic": new.toxic})
+        sizes = sizes.groupby(division.group, observed=False).sum()
+        sizes = sizes.set_axis(list(sizes.index))
+        sizes.loc["all"], sizes.loc["gap"] = sizes.sum(), sizes.loc[order[:2]].sum()
+        sizes = sizes.loc[table["group"]]
+        n = np.where(table["metric"] == "toxic_recall", sizes["toxic"], sizes["harmless"])
+        tables.append(table.assign(n=n))
     return pd.concat(tables).drop_duplicates(["group", "metric"])
+
+
+def row_scores(table: Table, outcomes: Mapping[str, Outcome], groups: Groups) -> pd.DataFrame:
+    """Each row of the user's table, with each model's score and flag."""
+    rows = table.rows.filter(["text", "pair", "label"]).assign(row=table.rows.index)
+    if groups.overlapping:
+        rows = rows.assign(**{f"in {name}": member for name, member in groups.members()})
+    else:
+        rows["group"] = groups.divisions[0].group
+    parts = []
+    for name, outcome in outcomes.items():
+        score = np.nan if outcome.scores is None else outcome.scores
+        part = rows.assign(toxic=outcome.toxic) if "label" in rows else rows
+        part = part.assign(score=score, flagged=outcome.flagged)
+        parts.append(part.assign(model=name) if len(outcomes) > 1 else part)
+    return pd.concat(parts).set_index("row").reset_index()

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hatelib import audit
+from hatelib.encoder.classifier import POLICIES
 from hatelib.errors import HatelibError
-from hatelib.files import write_text
+from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
 from hatelib.tables.values import listed
 
-_AUDIT_COLUMNS = ("label", "prediction", "text", "group", "control")
+_AUDIT_COLUMNS = ("label", "prediction", "text", "group", "control", "pair")
 _FORMATS = {"": "text", ".txt": "text", ".csv": "csv", ".html": "html", ".htm": "html"}
 _FORMATS |= {".json": "json", ".tex": "latex"}
 
@@ -28,20 +29,34 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def _outputs(text: str, models: list[str]) -> Any:
-    """--toxic-output names outputs of every model or, as MODEL=OUTPUT, of one."""
+def _by_model(text: str, models: list[str], option: str) -> Any:
+    """An option's value for every model or, if it is written as MODEL=VALUE, for each."""
     if "=" not in text:
         return text
     pairs = [each.rpartition("=") for each in listed(text)]
     if unknown := {model for model, _, _ in pairs} - set(models):
-        raise HatelibError(f"--toxic-output names {min(unknown)!r}, which is not a --model.")
-    return {model: [output for name, _, output in pairs if name == model] for model in models}
+        raise HatelibError(f"{option} names {min(unknown)!r}, which is not a --model.")
+    return {model: ",".join(value for name, _, value in pairs if name == model) for model in models}
+
+
+def _check_written(args: argparse.Namespace, models: list[str]) -> None:
+    """Refuse to write over a file that is being read, or to write two things to one file."""
+    taken = [Path(each).expanduser() for each in (args.file, *models) if each]
+    for option, name in (("--output", args.output), ("--scores", args.scores)):
+        if not name:
+            continue
+        path = Path(name)
+        for other in taken:
+            both_exist = path.exists() and other.exists()
+            if path.samefile(other) if both_exist else path.resolve() == other.resolve():
+                raise HatelibError(f"{option} names {name}, which is in use. Choose another name.")
+        taken.append(path)
+    if args.scores and Path(args.scores).suffix.lower() not in ("", ".csv"):
+        raise HatelibError("--scores writes CSV. Give it a name that ends in .csv.")
 
 
 def _audit(args: argparse.Namespace) -> None:
     output = Path(args.output) if args.output else None
-    if output and output.exists() and args.file and output.samefile(args.file):
-        raise HatelibError("--output names the file being audited. Choose another name.")
     suffix = output.suffix.lower() if output else ""
     if not (kind := args.format or _FORMATS.get(suffix)):
         known = ", ".join(filter(None, _FORMATS))
@@ -51,12 +66,7 @@ def _audit(args: argparse.Namespace) -> None:
     models = [
         name for each in args.model for name in ([each] if Path(each).exists() else listed(each))
     ]
-    if (
-        output
-        and output.exists()
-        and any(Path(each).resolve() == output.resolve() for each in models)
-    ):
-        raise HatelibError("--output names the model being audited. Choose another name.")
+    _check_written(args, models)
     result = audit(
         args.file,
         columns={role: getattr(args, f"{role}_column") for role in (*_AUDIT_COLUMNS, "identity")},
@@ -68,13 +78,21 @@ def _audit(args: argparse.Namespace) -> None:
         dialects=args.dialects,
         encoding=args.encoding,
         model=models or None,
-        toxic_output=_outputs(args.toxic_output, models),
+        toxic_output=_by_model(args.toxic_output, models, "--toxic-output"),
         intersections=args.intersections,
         everything=args.all,
+        skip_labels=args.skip_labels,
+        max_fpr=args.max_fpr,
+        output_function=_by_model(args.output_function, models, "--output-function"),
+        precision=args.precision,
     )
-    # CSV has no place for the summary.
-    for note in (*result.summary * (kind == "csv" or bool(output)), *result.notes):
-        notice(note)
+    if kind == "csv" or output:  # Otherwise the report itself puts the summary on the screen.
+        notice("\n".join(result.summary))
+    if kind != "text" or output or not sys.stdout.isatty():  # And a text report, the notes.
+        notice("\n".join(result.notes))
+    if args.scores:
+        write_text(Path(args.scores), to_csv(result.scores))
+        notice(f"Wrote {args.scores}.")
     report = getattr(result, f"to_{kind}")()
     if output:
         write_text(output, report)
@@ -97,18 +115,34 @@ def add_commands(commands: Any) -> None:
         "--model",
         action="append",
         default=[],
-        help="a hub name, folder or saved model; with no file, it takes the study's tests",
+        help="a hub NAME[@REVISION], folder or saved model; with no file, the study's tests",
     )
     parser.add_argument("--toxic-output", default="", help="the model's output that means toxic")
+    parser.add_argument(
+        "--output-function",
+        default="",
+        help="sigmoid, softmax or none: what makes the model's outputs scores (default: its own)",
+    )
+    parser.add_argument(
+        "--precision",
+        default="auto",
+        choices=list(POLICIES),
+        help="of the model's arithmetic (default: bfloat16 if the processor has it)",
+    )
     parser.add_argument("--all", action="store_true", help="run all the tests, and not a sample")
     parser.add_argument(
         "--format", choices=sorted({*_FORMATS.values()}), help="default: by --output"
     )
     parser.add_argument("--output", "-o", help="write to this file, not standard output")
+    parser.add_argument("--scores", metavar="FILE", help="write each row's score and flag, as CSV")
     parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
-    parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
+    parser.add_argument("--benign", default="", help="the harmless labels, comma-separated")
+    parser.add_argument("--skip-labels", default="", help="leave out the rows with these labels")
     parser.add_argument("--groups", default="", help="two groups: the gap is first minus second")
     parser.add_argument("--threshold", type=float, help="flag scores from this up (default 0.5)")
+    parser.add_argument(
+        "--max-fpr", type=float, help="find the threshold that flags this share of harmless texts"
+    )
     parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
     parser.add_argument("--dialects", action="store_true", help="tag texts despite a group column")
     parser.add_argument("--encoding", default="", help="of a text file (default: detected)")

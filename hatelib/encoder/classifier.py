@@ -1,65 +1,148 @@
-"""A fine-tuned BERT, RoBERTa or DistilBERT classifier, run from its weights and no other file."""
+"""A fine-tuned classifier of whole texts. No code from its repository is ever run.
+
+hatelib computes it if it understands all of it. Otherwise transformers does, in PyTorch.
+"""
 
 import functools
-from collections.abc import Sequence
+import importlib.util
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from hatelib.encoder.checkpoint import Checkpoint
-from hatelib.encoder.trunk import Trunk
+from hatelib.encoder import hub, understood
+from hatelib.encoder.device import dtype_policy
 from hatelib.errors import HatelibError
 
-_ROW_WIDTH = 128
+# What can turn a model's raw outputs into scores.
+FUNCTIONS = {"sigmoid": expit, "softmax": functools.partial(softmax, axis=1), "none": np.asarray}
+# The Keras dtype policy for each precision that can be asked for.
+POLICIES = {"auto": "fastest", "float32": "float32", "bfloat16": "mixed_bfloat16"}
 
 
-class Classifier:
-    """A sequence classifier, by its name on the hub or its folder. `outputs` are its labels."""
+@contextmanager
+def _loading(model: str, part: str) -> Iterator[None]:
+    """Say which part of a model could not be loaded, whichever error the libraries raise."""
+    try:
+        yield
+    except (HatelibError, MemoryError):
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:300]
+        raise HatelibError(
+            f"The {part} of {model} cannot be loaded ({type(error).__name__}: {reason}). Save the "
+            "model and its tokeniser again with save_pretrained, or choose another."
+        ) from error
 
-    def __init__(self, model: str) -> None:
-        self._checkpoint = checkpoint = Checkpoint(model)
-        config = checkpoint.config
-        kinds = config.architectures or ["ForSequenceClassification"]
-        headed = checkpoint.has("pool") and checkpoint.has("labels")
-        if not (headed and any(kind.endswith("ForSequenceClassification") for kind in kinds)):
+
+def _declared_function(config: Any) -> str:
+    """The function that a model's settings call for, or "" if they leave it open."""
+    if (declared := str(getattr(config, "function_to_apply", "") or "").lower()) in FUNCTIONS:
+        return declared
+    return {
+        "regression": "none",
+        "multi_label_classification": "sigmoid",
+        "single_label_classification": "softmax",
+    }.get(config.problem_type, "")
+
+
+class SequenceClassifier:
+    """A classifier, by its name on the hub or its folder.
+
+    `outputs` are its labels, and `declared` the function that its settings call for, if any.
+    `foreign` says why hatelib's own layers cannot compute it, if they cannot.
+    """
+
+    def __init__(self, model: str, precision: str = "auto") -> None:
+        from transformers import AutoConfig, AutoTokenizer
+
+        self._model, self._folder = model, hub.fetch_model(model)
+        understood.check_usable(self._folder, model)
+        with _loading(model, "config.json"):
+            self._config = config = AutoConfig.from_pretrained(
+                self._folder, trust_remote_code=False
+            )
+        with _loading(model, "tokeniser"):
+            self._tokeniser = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+            self.foreign = understood.not_understood(self._folder, config, self._tokeniser)
+        if self.foreign and not importlib.util.find_spec("torch"):
             raise HatelibError(
-                f"{model} does not classify whole texts. Choose a model that was fine-tuned for "
-                "sequence classification."
+                f"hatelib cannot be sure of scoring {model} rightly, since {self.foreign}. With "
+                f"PyTorch, it hands such a model to transformers' own code. {hub.INSTALL_TORCH}"
             )
         self.outputs = [str(name) for _, name in sorted(config.id2label.items())]
-        self.multi_label = (
-            config.problem_type == "multi_label_classification"
-            or getattr(config, "function_to_apply", "") == "sigmoid"
-            or len(self.outputs) == 1
-        )
-        self.max_length = checkpoint.architecture.positions
-        self._trunk = functools.lru_cache(maxsize=2)(
-            lambda width: Trunk(checkpoint, checkpoint.architecture.layers, width, "float32")
-        )
+        self.declared = _declared_function(config)
+        # RoBERTa and its relatives keep their first positions for padding.
+        related = re.search("roberta|camembert|mpnet|longformer", config.model_type)
+        reserved = config.pad_token_id + 1 if related else 0
+        positions = getattr(config, "max_position_embeddings", 512) - reserved
+        self.max_length = int(min(positions, self._tokeniser.model_max_length))
+        # How far bfloat16 moves scores has been measured only for hatelib's own layers.
+        careful = self.foreign and precision == "auto"
+        self._policy = "float32" if careful else dtype_policy(POLICIES[precision])
+        self.precision = self._policy.removeprefix("mixed_")
 
     def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's token ids, as many as the model can read."""
-        return self._checkpoint.tokenise(texts, self.max_length)
+        found = self._tokeniser(list(texts), truncation=True, max_length=self.max_length)
+        known = self._config.get_text_config().vocab_size
+        if any(max(ids, default=0) >= known for ids in found["input_ids"]):
+            raise HatelibError(
+                f"The tokeniser of {self._model} gives ids beyond the model's {known:,} tokens, so "
+                "the two do not belong together. Save both again with save_pretrained."
+            )
+        return list(found["input_ids"])
 
-    def logits(self, tokens: Sequence[Sequence[int]]) -> np.ndarray:
-        """A (texts, outputs) array."""
-        checkpoint, lengths = self._checkpoint, np.array([len(ids) for ids in tokens])
-        first = np.zeros((len(tokens), checkpoint.architecture.width), "float32")
-        # Attention costs the square of a row's width, so short texts are packed in short rows.
-        widths = np.where(lengths <= _ROW_WIDTH, _ROW_WIDTH, self.max_length)
-        for width in np.unique(widths):
-            (chosen,) = np.nonzero(widths == width)
-            states = self._trunk(int(width)).encode([tokens[at] for at in chosen.tolist()])
-            first[chosen] = states[np.cumsum(lengths[chosen]) - lengths[chosen]]
+    def is_cut(self, text: str) -> bool:
+        """Whether a text is longer than the model can read."""
+        one_more = self._tokeniser(text, truncation=True, max_length=self.max_length + 1)
+        return len(one_more["input_ids"]) > self.max_length
 
-        def dense(x: np.ndarray, part: str) -> np.ndarray:
-            return x @ checkpoint.weight(part).T + checkpoint.weight(part, kind="bias")
+    @functools.cached_property
+    def _pipeline(self) -> Any:
+        from transformers import AutoModelForSequenceClassification, pipeline
 
-        pooled = dense(first, "pool")
-        distilled = checkpoint.config.model_type == "distilbert"
-        return dense(np.maximum(pooled, 0) if distilled else np.tanh(pooled), "labels")
+        with _loading(self._model, "weights"):
+            network, loaded = AutoModelForSequenceClassification.from_pretrained(
+                self._folder,
+                trust_remote_code=False,
+                dtype=self.precision,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,
+            )
+        # transformers fills whatever does not fit with random numbers, and goes on.
+        misfits = [*loaded["missing_keys"], *(name for name, *_ in loaded["mismatched_keys"])]
+        misfits += [e for e in loaded["unexpected_keys"] if not understood.UNUSED.search(e)]
+        if misfits:
+            raise HatelibError(
+                f"The weights of {self._model} do not fit a classifier of whole texts with its "
+                f"config.json and {len(self.outputs)} output(s): {min(misfits)} is missing, spare "
+                "or of another shape. Save the model again with save_pretrained, or choose another."
+            )
+        # Numbered labels keep the outputs in order, even if two have one name.
+        network.config.id2label = {at: str(at) for at in range(len(self.outputs))}
+        return pipeline("text-classification", model=network, tokenizer=self._tokeniser)
 
-    def probabilities(self, tokens: Sequence[Sequence[int]]) -> np.ndarray:
-        """Each output's probability: on its own if `multi_label`, or else as a share of 1."""
-        logits = self.logits(tokens).astype(float)
-        return np.asarray(expit(logits) if self.multi_label else softmax(logits, axis=1))
+    @functools.cached_property
+    def _own(self) -> Any:
+        from hatelib.encoder.own_classifier import OwnClassifier
+
+        return OwnClassifier(self._model, self._policy)
+
+    def logits(self, texts: Sequence[str]) -> np.ndarray:
+        """The raw outputs, as a (texts, outputs) array."""
+        tokens = self.tokenise(texts)
+        if not self.foreign:
+            try:
+                return np.asarray(self._own.logits(tokens), float)
+            except KeyError as name:
+                raise HatelibError(
+                    f"The weights of {self._model} lack {name}. Save them with save_pretrained."
+                ) from None
+        options = {"truncation": True, "max_length": self.max_length, "function_to_apply": "none"}
+        rows = self._pipeline(list(texts), top_k=None, **options)
+        in_order = (sorted(row, key=lambda each: int(each["label"])) for row in rows)
+        return np.array([[each["score"] for each in row] for row in in_order])

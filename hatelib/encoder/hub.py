@@ -1,10 +1,15 @@
-"""Finding a pretrained model's files: a local folder, the Hugging Face cache, or the hub."""
+"""Finding a pretrained model's files: a local folder, the Hugging Face cache, or the hub.
+
+A name on the hub may end in a revision, as in unitary/toxic-bert@main.
+"""
 
 import functools
 import importlib.util
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from hatelib.errors import HatelibError
 from hatelib.files import sha256
@@ -32,40 +37,78 @@ _SMALL_FILES = [
     "sentence*.model",
     "tokenizer.model",
     "chat_template.jinja",
+    "sp*.model",
+    "adapter_config.json",
 ]
 _WEIGHTS = ["model.safetensors", "model-*.safetensors", "model.safetensors.index.json"]
+_TOKENISERS = ["tokenizer.json", "vocab.*", "*.model"]
 _PICKLED = "pytorch_model.bin"
-NEEDS_TORCH = (
-    "Its weights are in PyTorch's own format. Install PyTorch's CPU build to read them, with the "
-    "command that pytorch.org gives for the CPU. A plain `pip install torch` brings CUDA too."
+INSTALL_TORCH = (
+    "Install PyTorch's CPU build, with the command that pytorch.org gives for the CPU. A plain "
+    "`pip install torch` brings CUDA too."
 )
+NEEDS_TORCH = f"Its weights are in PyTorch's own format. {INSTALL_TORCH}"
+
+
+def _parts(model: str) -> tuple[str, str | None]:
+    """A model's name on the hub, and the revision that is asked for or pinned, if any."""
+    name, _, asked = model.partition("@")
+    return name, asked or _REVISIONS.get(name)
+
+
+def damaged(path: Path, error: object) -> HatelibError:
+    """The error for a model's file that cannot be read."""
+    return HatelibError(
+        f"{path} is damaged or incomplete ({error}). Save or copy it again or, if it was "
+        "downloaded, delete it and the file that it links to."
+    )
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of a model's JSON files."""
+    try:
+        found = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise damaged(path, error) from None
+    if not isinstance(found, dict):
+        raise damaged(path, "it is not a JSON object")
+    return found
+
+
+def settings_files(folder: Path) -> list[Path]:
+    """The JSON files in a model's folder that describe it and its tokeniser."""
+    patterns = (each for each in (*_SMALL_FILES, "vocab.json") if each.endswith(".json"))
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+
+
+def _shards(index: Path) -> list[str]:
+    return sorted(set(read_json(index).get("weight_map", {}).values()))
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """The files in a model's folder that hold its weights."""
-    return sorted(folder.glob("model*.safetensors")) or list(folder.glob(_PICKLED))
+    """The files that hold a model's weights, as transformers chooses them. Others are ignored."""
+    whole, index = folder / _WEIGHTS[0], folder / _WEIGHTS[-1]
+    if whole.exists():
+        return [whole]
+    if index.exists():
+        return [folder / name for name in _shards(index)]
+    return list(folder.glob(_PICKLED))
 
 
 def _missing_shards(folder: Path) -> list[str]:
-    """Each shard's name says how many there are, as in model-00001-of-00002.safetensors."""
-    counts = {path.stem.rpartition("-of-")[2] for path in folder.glob("model-*-of-*.safetensors")}
-    names = [
-        f"model-{at:0{len(count)}}-of-{count}.safetensors"
-        for count in counts
-        for at in range(1, int(count) + 1)
-    ]
-    if (index := folder / _WEIGHTS[-1]).exists() and not (folder / _WEIGHTS[0]).exists():
-        names = list(json.loads(index.read_bytes())["weight_map"].values())
-    elif names:
-        names.append(index.name)
-    return sorted(name for name in set(names) if not (folder / name).exists())
+    """Large weights are split into shards, which an index lists. Which of those are missing?"""
+    if (folder / _WEIGHTS[0]).exists():
+        return []
+    if (index := folder / _WEIGHTS[-1]).exists():
+        return [name for name in _shards(index) if not (folder / name).exists()]
+    return [index.name] if any(folder.glob(_WEIGHTS[1])) else []
 
 
 def _lacking(folder: Path) -> list[str]:
     """What a model's folder still needs."""
     parts = {
         "config.json": (folder / "config.json").exists(),
-        "a tokeniser": any(folder.glob("tokenizer.[jm]*")) or any(folder.glob("vocab.*")),
+        "a tokeniser": any(any(folder.glob(each)) for each in _TOKENISERS),
         "model.safetensors": weight_files(folder),
     }
     return [name for name, there in parts.items() if not there] + _missing_shards(folder)
@@ -82,8 +125,9 @@ def find_model(model: str) -> Path | None:
         return Path(model)
     from huggingface_hub import try_to_load_from_cache
 
+    name, at = _parts(model)
     try:
-        config = try_to_load_from_cache(model, "config.json", revision=_REVISIONS.get(model))
+        config = try_to_load_from_cache(name, "config.json", revision=at)
     except ValueError:
         raise HatelibError(f"{model} is neither a folder nor a model's name on the hub.") from None
     if isinstance(config, str) and not _lacking(Path(config).parent):
@@ -98,23 +142,54 @@ def fetch_model(model: str) -> Path:
     from huggingface_hub import snapshot_download
 
     notice(f"Downloading {model}.")
-    download = functools.partial(snapshot_download, model, revision=_REVISIONS.get(model))
+    name, at = _parts(model)
+    download = functools.partial(snapshot_download, name, revision=at)
     try:
         # The weights come last, so that a folder that has them has everything.
         download(allow_patterns=_SMALL_FILES)
         folder = Path(download(allow_patterns=_WEIGHTS))
         if not weight_files(folder):
             download(allow_patterns=[_PICKLED])
-        if _lacking(folder):
-            raise FileNotFoundError(model)
     except Exception as error:  # The hub client raises its own errors and its HTTP library's.
         raise HatelibError(
-            f"{model}: {_why_not(model, error)} Give that folder in place of the name, in "
+            f"{model}: {_why_not(name, error)} Give that folder in place of the name, in "
             "--model or whichever of the settings model, text_encoder, language_model and swap "
             "names it. "
             "`make demo` needs no model and no network."
         ) from None
+    if lacking := _lacking(folder):
+        raise HatelibError(f"{model} on the hub lacks {', '.join(lacking)}. Choose another model.")
     return folder
+
+
+def at_one_revision(model: str) -> str:
+    """A name on the hub as name@commit, so that it means the same files throughout.
+
+    Unless it is pinned or names a commit, that is the hub's newest if the hub can be reached, and
+    otherwise the last that was seen. A folder stays as it is.
+    """
+    name, at = _parts(model)
+    if Path(model).is_dir() or re.fullmatch("[0-9a-f]{40}", at or ""):
+        return model
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return f"{name}@{Path(hf_hub_download(name, 'config.json', revision=at)).parent.name}"
+    except Exception:  # Whatever went wrong, `fetch_model` will meet it too, and explain it.
+        return model
+
+
+def newer_than_pinned(model: str) -> str:
+    """The hub's newest commit of a pinned model, if it is another and the hub can be reached."""
+    if model not in _REVISIONS or Path(model).is_dir():
+        return ""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        newest = get_hf_file_metadata(hf_hub_url(model, "config.json"), timeout=5).commit_hash
+    except Exception:  # The hub client raises its own errors and its HTTP library's.
+        return ""
+    return str(newest) if newest and newest != _REVISIONS[model] else ""
 
 
 def _why_not(model: str, error: Exception) -> str:
@@ -134,7 +209,7 @@ def _why_not(model: str, error: Exception) -> str:
 
 def unsupported(config: Path) -> str:
     """Why a model with this config.json would be computed wrongly, or ""."""
-    kind = json.loads(config.read_bytes()).get("position_embedding_type") or "absolute"
+    kind = read_json(config).get("position_embedding_type") or "absolute"
     reason = f"Its positions are {kind}, and hatelib computes absolute ones only."
     return "" if kind == "absolute" else reason
 
@@ -144,7 +219,7 @@ def _on_the_hub(model: str) -> tuple[Path, bool]:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError
 
-    at = _REVISIONS.get(model)
+    model, at = _parts(model)
     config = Path(hf_hub_download(model, "config.json", revision=at))
     for name in (_WEIGHTS[0], _WEIGHTS[-1], _PICKLED):
         with suppress(EntryNotFoundError):
@@ -165,7 +240,7 @@ def obstacle(model: str) -> str:
     except HatelibError as error:
         return str(error)
     except Exception as error:  # The hub client raises its own errors and its HTTP library's.
-        return _why_not(model, error)
+        return _why_not(_parts(model)[0], error)
     return unsupported(config) or ("" if safe or importlib.util.find_spec("torch") else NEEDS_TORCH)
 
 
@@ -176,7 +251,8 @@ def revision(model: str) -> str:
     if Path(model).is_dir():
         files = [Path(model) / "config.json", *weight_files(fetch_model(model))]
         return fingerprint([sha256(file) for file in files])
-    return _REVISIONS.get(model) or fetch_model(model).name
+    at = _parts(model)[1] or ""
+    return at if re.fullmatch("[0-9a-f]{40}", at) else fetch_model(model).name
 
 
 def vocabulary(model: str) -> list[str]:

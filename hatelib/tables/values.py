@@ -18,6 +18,7 @@ def tidy(name: str) -> str:
     ['hate speech', '1', '0', 'ab']
     """
     plain = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    plain = re.sub(r"^\N{MINUS SIGN}(?=\d)", "-", plain)
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
 
 

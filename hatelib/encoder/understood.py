@@ -1,0 +1,134 @@
+"""Whether hatelib understands every setting and file that affects a classifier's scores.
+
+An overlooked setting gives wrong scores and no error. So these lists say what is known, and a
+model with anything else is left to transformers' own code, or refused.
+"""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from hatelib.encoder import hub
+from hatelib.errors import HatelibError
+
+_FAMILIES = ("bert", "roberta", "xlm-roberta", "distilbert")
+# The settings of config.json that hatelib reads, whatever their values.
+_READ = {
+    "architectures", "model_type", "id2label", "num_labels", "problem_type", "function_to_apply",
+    "vocab_size", "type_vocab_size", "max_position_embeddings", "pad_token_id", "layer_norm_eps",
+    "hidden_size", "intermediate_size", "num_attention_heads", "num_hidden_layers",
+    "dim", "hidden_dim", "n_heads", "n_layers",
+}  # fmt: skip
+# Those that matter only in training, or that only describe the model. So does any dropout.
+_NO_EFFECT = {
+    "_name_or_path", "_num_labels", "transformers_version", "label2id", "finetuning_task",
+    "initializer_range", "gradient_checkpointing", "use_cache", "output_past", "return_dict",
+    "output_attentions", "output_hidden_states", "bos_token_id", "eos_token_id", "eos_token_ids",
+    "tie_word_embeddings", "tie_weights_", "dtype", "torch_dtype", "hatelib", "directionality",
+    "pooler_fc_size", "pooler_num_attention_heads", "pooler_num_fc_layers",
+    "pooler_size_per_head", "pooler_type",
+}  # fmt: skip
+# Those that hatelib computes rightly only with one of these values.
+_ONLY: dict[str, tuple[Any, ...]] = {
+    "hidden_act": ("gelu", "gelu_new", "relu"),
+    "activation": ("gelu", "gelu_new", "relu"),
+    "position_embedding_type": ("absolute", None),
+    "is_decoder": (False,),
+    "is_encoder_decoder": (False,),
+    "add_cross_attention": (False,),
+    "sinusoidal_pos_embds": (False,),
+    "pruned_heads": ({},),
+}
+# Arrays that are often saved with a classifier, and that it does not use: counters, heads left from
+# pretraining, and RoBERTa's pooler.
+UNUSED = re.compile(r"\.(position|token_type)_ids$|^(cls|lm_head|roberta\.pooler)\.")
+_FLOATS = ("F64", "F32", "F16", "BF16")
+
+
+def _arrays(folder: Path) -> dict[str, tuple[str, list[int]]]:
+    """The type and shape of each array in a model's safetensors files. No weight is read."""
+    from safetensors import SafetensorError, safe_open
+
+    found = {}
+    for path in hub.weight_files(folder):
+        if path.suffix != ".safetensors":
+            continue
+        try:
+            with safe_open(path, "numpy") as file:
+                for name in file.keys():  # noqa: SIM118
+                    part = file.get_slice(name)
+                    found[name] = part.get_dtype(), part.get_shape()
+        except SafetensorError as error:
+            raise hub.damaged(path, error) from None
+    return {name: each for name, each in found.items() if not UNUSED.search(name)}
+
+
+def check_usable(folder: Path, model: str) -> None:
+    """Refuse a model that is damaged, or that transformers too might get wrong with no error."""
+    files = {path.name: hub.read_json(path) for path in hub.settings_files(folder)}
+    config = files["config.json"]
+    if any("auto_map" in each for each in (config, files.get("tokenizer_config.json", {}))):
+        raise HatelibError(
+            f"{model} comes with code of its own (auto_map), which hatelib never runs. If you "
+            "trust it, make its pipeline yourself in Python, and pass that as the model."
+        )
+    if "adapter_config.json" in files:
+        raise HatelibError(
+            f"{model} has an adapter (adapter_config.json). Merge it into the weights with PEFT's "
+            "merge_and_unload, and save the result in a new folder."
+        )
+    arrays = _arrays(folder)
+    rounded = any(kind not in _FLOATS for name, (kind, _) in arrays.items() if "weight" in name)
+    if rounded or config.get("quantization_config"):
+        raise HatelibError(
+            f"The weights of {model} are quantised, so they cannot be read as plain numbers. Use "
+            "the unquantised model, or make its pipeline yourself in Python and pass that."
+        )
+    kinds = config.get("architectures") or ["SequenceClassification"]
+    if not any(kind.endswith("SequenceClassification") for kind in kinds):
+        raise HatelibError(
+            f"{model} does not classify whole texts: it is a {kinds[0]}. Choose a model that was "
+            "fine-tuned for sequence classification."
+        )
+    named = len(config.get("id2label") or ()) or config.get("num_labels", 2)
+    for head in arrays.keys() & {"classifier.weight", "classifier.out_proj.weight"}:
+        if (outputs := arrays[head][1][0]) != named:
+            raise HatelibError(
+                f"{model} has {outputs} outputs, and its config.json names {named}. Give each "
+                "output a name in id2label."
+            )
+
+
+def _numbers_needed(config: Any) -> int:
+    """How many numbers the weights of an ordinary classifier with these settings hold."""
+    width, distilled = config.hidden_size, config.model_type == "distilbert"
+    inner = config.hidden_dim if distilled else config.intermediate_size
+    rows = config.vocab_size + config.max_position_embeddings
+    rows += 0 if distilled else config.type_vocab_size
+    norm, square = 2 * width, (width + 1) * width
+    layer = 4 * square + (width + 1) * inner + (inner + 1) * width + 2 * norm
+    head = square + (width + 1) * config.num_labels
+    return int(rows * width + norm + config.num_hidden_layers * layer + head)
+
+
+def not_understood(folder: Path, config: Any, tokeniser: Any) -> str:
+    """What hatelib's own layers cannot be trusted with in this classifier, or "" if nothing."""
+    if config.model_type not in _FAMILIES:
+        return f"it is a {config.model_type} model"
+    for name, value in hub.read_json(folder / "config.json").items():
+        known = name in _READ or name in _NO_EFFECT or "dropout" in name
+        if not (known or value in _ONLY.get(name, ())):
+            return f"its config.json sets {name} to {json.dumps(value)[:60]}"
+    if any(tokeniser("a", return_token_type_ids=True)["token_type_ids"]):
+        return "its tokeniser gives one text several token types"
+    if not (arrays := _arrays(folder)):
+        return "its weights are in PyTorch's own format"
+    held, needed = sum(math.prod(shape) for _, shape in arrays.values()), _numbers_needed(config)
+    if held != needed:
+        return (
+            f"its weights hold {held:,} numbers, where a classifier of whole texts with its "
+            f"config.json and {config.num_labels} output(s) has {needed:,}"
+        )
+    return ""

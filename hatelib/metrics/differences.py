@@ -1,0 +1,52 @@
+"""Tests of whether rates differ by more than chance. A rate is given as (hits, rows)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+LEVEL = 0.05  # The accepted risk of calling a difference clear when there is none.
+_SHUFFLES = 4000
+
+
+def fisher(first: tuple[int, int], second: tuple[int, int]) -> float:
+    """The two-sided p-value of Fisher's exact test.
+
+    SciPy's gives the same, but takes too long for the 4,950 pairs of 100 large groups.
+
+    >>> round(fisher((8, 10), (1, 6)), 3)
+    0.035
+    """
+    from scipy.special import gammaln, softmax
+
+    hits = first[0] + second[0]
+    # Every number of those hits that could have fallen in the first group, and its probability.
+    own = np.arange(max(0, hits - second[1]), min(hits, first[1]) + 1)
+    cells = (own, first[1] - own, hits - own, second[1] - hits + own)
+    chances = softmax(-sum(gammaln(each + 1) for each in cells))
+    seen = chances[first[0] - own[0]]
+    return min(1.0, float(chances[chances <= seen * (1 + 1e-7)].sum()))
+
+
+def holm(p_values: Sequence[float]) -> list[bool]:
+    """Which tests are clear, by Holm's rule: the risk that any of them is so by chance is `LEVEL`.
+
+    >>> holm([0.04, 0.001, 0.03])
+    [False, True, False]
+    """
+    order = np.argsort(p_values)
+    passed = np.asarray(p_values)[order] < LEVEL / np.arange(len(order), 0, -1)
+    clear = np.empty(len(order), bool)
+    clear[order] = np.logical_and.accumulate(passed)
+    return list(map(bool, clear))
+
+
+def all_alike(rates: Sequence[tuple[int, int]]) -> float:
+    """The p-value of the chi-squared test that some groups all have one rate.
+
+    It deals the hits out at random many times, which stays right however small a group is.
+    """
+    hits, rows = np.array(sorted(rates)).T
+    dealt = np.random.default_rng(0).multivariate_hypergeometric(rows, hits.sum(), _SHUFFLES)
+    # With the total fixed, this sum ranks tables just as chi-squared does.
+    as_uneven = (dealt**2 / rows).sum(axis=1) >= (hits**2 / rows).sum() * (1 - 1e-12)
+    return float((as_uneven.sum() + 1) / (_SHUFFLES + 1))
