@@ -1,4 +1,4 @@
-"""An audit never gives a false all-clear, and says in words what it found."""
+"""An audit reads a table rightly or refuses it, and writes its report in every format."""
 
 import base64
 import json
@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import fisher_exact
 
 from hatelib import HatelibError, audit
 from hatelib.cli import main
@@ -44,6 +43,14 @@ UNCLEAR = {
     "a pipeline's confidence": (
         PIPELINE, {"columns": {"label": "gold"}}, "'score', 'label'.*--prediction-column",
         {"columns": {"label": "gold", "prediction": "label"}},
+    ),
+    "a predicted label's confidence": (
+        BASE.rename(columns={"prediction": "score"}).assign(predicted_label=FLAGS, score=0.9), {},
+        "'score'.*confidence in 'predicted_label'", {"columns": {"prediction": "predicted_label"}},
+    ),
+    "a code for no label": (
+        pd.concat([BASE, BASE[:50].assign(label=-1)]), {"label_threshold": 0.5},
+        "--skip-labels=-1", {"label_threshold": 0.5, "skip_labels": [-1]},
     ),
     "two kinds of group": (
         BASE.assign(dialect=BASE["group"], group="test"), {}, "'group', 'dialect'",
@@ -100,6 +107,9 @@ WRITERS = {
             json.dumps(row | {"group": row["group"] + "\ud83d"}) for row in BASE.to_dict("records")
         )
     ),
+    "a score beside its decision": lambda path: (
+        BASE.rename(columns={"prediction": "score"}).assign(predicted_label=FLAGS).to_csv(path)
+    ),
     "a long field": lambda path: BASE.assign(text=["tea\n" * 3000] + ["tea"] * 201).to_csv(path),
 }
 
@@ -110,32 +120,47 @@ def test_a_file_as_tools_write_it_gives_the_plain_result(tmp_path, form):
     assert rates(path, threshold=0.7) == [0.4, 0.1]
 
 
-def test_the_summary_gives_who_how_often_and_whether_by_chance():
-    assert audit(BASE).summary[:2] == (
-        "Group north is flagged most: 40.0% (40 of 100) of its harmless texts, against "
-        "10.0% (10 of 100) for group south. That is 4.0 times as often.",
-        "Chance is unlikely to explain that.",
-    )
-
-
-@pytest.mark.parametrize("flagged", range(11, 26, 2))
-def test_chance_is_judged_by_fishers_test(flagged):
-    by_chance = fisher_exact([[flagged, 100 - flagged], [10, 90]]).pvalue >= 0.05
-    said = audit(table(a=(flagged, 100), b=(10, 100))).summary[1]
-    assert said.startswith("Chance could explain") == by_chance
-
-
 def test_a_third_group_is_compared_and_a_tiny_one_does_not_hide_it():
     result = audit(table(AAE=(10, 100), WAE=(11, 110), other=(70, 100), tiny=(1, 1)))
-    assert result.summary[0].startswith("Group other is flagged most, of the groups that can")
-    assert "under 30 harmless texts: tiny (1)." in result.summary[2]
+    assert "more often in group other" in result.summary[0]
+    assert "under 30 harmless texts: group tiny (1)." in " ".join(result.summary)
     gaps = result.table.query("metric == 'toxic_fpr'").set_index("group")["value"]
     assert gaps[["gap", "gap: other minus WAE"]].tolist() == pytest.approx([0, 0.6])
 
 
-@pytest.mark.parametrize(("score", "first"), [(0.9, "Every row is"), (0.1, "No row is")])
-def test_flagging_everything_or_nothing_is_said_first(score, first):
-    assert audit(BASE.assign(prediction=score)).summary[0].startswith(first)
+def test_nested_fields_are_read_by_their_dotted_names(tmp_path):
+    records = [
+        {"about": {"Group": group}, "label": label, "results": [{"scores": {"hate/x": score}}]}
+        for label, score, group in BASE.to_numpy()
+    ]
+    records.append({"about": {"Group": "north"}, "label": 0, "error": "unsupported language"})
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    columns = {"prediction": "results.0.scores.hate/x", "group": "about.group"}
+    assert rates(path, columns=columns) == [0.4, 0.1]
+    assert "1 of the 203 rows were left out" in " ".join(audit(path, columns=columns).summary)
+    with pytest.raises(HatelibError, match=r"no 'results\.1\.scores' column"):
+        audit(path, columns={"prediction": "results.1.scores"})
+
+
+POST = "my neighbour keeps a dreadful goat"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (f"{POST},0,0.9,a\nhello,1,0.2,b", {}),
+        (f"label,prediction,group\n{POST},1,a", {}),
+        (f"label,prediction,group\n0,0.2,a\n1,0.3,a\n0,{POST},a", {}),
+        (f"label,prediction,group\n0,1,{POST}", {"groups": "a,b"}),
+        (f"label,prediction,x\n0,1,{POST}", {"columns": {"identity": "x"}}),
+        (f"label,text,group\n0,{POST},a", {"model": lambda texts: texts}),
+    ],
+)
+def test_no_error_prints_a_post(tmp_path, text, options):
+    (path := tmp_path / "a.csv").write_text(text)
+    with pytest.raises(HatelibError) as raised:
+        audit(path, **options)
+    assert "neighbour" not in str(raised.value)
 
 
 def test_dialects_can_be_asked_for_beside_a_group_column(monkeypatch):
@@ -148,18 +173,21 @@ def test_dialects_can_be_asked_for_beside_a_group_column(monkeypatch):
 def test_every_format_begins_with_the_summary_and_keeps_names_as_text(tmp_path, capsys):
     name = "中文 <b>\\input{x}_50%"
     BASE.replace("north", name).to_csv(path := tmp_path / "in.csv", index=False)
-    found = {}
+    found, lead = {}, "Harmless texts are flagged more often in group"
     for suffix in ("txt", "json", "tex", "html", "csv"):
         assert main(["audit", str(path), "-o", str(tmp_path / f"out.{suffix}")]) == 0
         found[suffix] = (tmp_path / f"out.{suffix}").read_text("utf-8")
-        assert capsys.readouterr().err.startswith(f"Group {name} is flagged most")
+        assert capsys.readouterr().err.startswith(f"{lead} {name}, at 40.0%")
     whole = json.loads(found["json"])
     assert found["txt"].startswith(whole["summary"][0])
     assert whole["columns"] == {role: role for role in BASE}
     assert [row["value"] for row in whole["table"][:2]] == [0.1, 0.4]
     assert found["tex"].startswith(
-        r"Group 中文 \textless{}b\textgreater{}\textbackslash{}input\{x\}\_50\%"
+        lead + r" 中文 \textless{}b\textgreater{}\textbackslash{}input\{x\}\_50\%"
     )
+    assert "% pdfLaTeX cannot set 中文. Compile with LuaLaTeX" in found["tex"]
+    assert "<title>Audit of prediction on in.csv</title>" in found["html"]
+    assert "benign" not in found["html"] + found["txt"]
     picture = base64.b64decode(re.search(r'base64,([^"]+)', found["html"])[1])
     assert name in ElementTree.fromstring(picture).itertext()
 

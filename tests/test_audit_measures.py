@@ -1,5 +1,7 @@
 """What researchers ask of an audit: AUCs, identities, controls, and models side by side."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,12 +43,12 @@ def test_the_aucs_of_overlapping_identities_match_scikit_learn(jigsaw):
         gap = table.loc[f"gap: {name} minus the rest", "toxic_fpr"]["value"]
         assert gap == pytest.approx(flagged[True] - flagged[False])
     assert "black" in result.summary[0]
-    assert "Chance is unlikely" in result.summary[1]
+    assert "Chance is unlikely" in result.summary[0]
 
 
 def test_one_identity_is_compared_with_the_rest_and_names_are_refused(jigsaw):
     alone = audit(jigsaw, columns={"identity": "black"}, label_threshold=0.5)
-    assert alone.summary[0].startswith("Group black is flagged most")
+    assert re.search("caught more often in group black.* than in all other rows", alone.summary[0])
     with pytest.raises(HatelibError, match="use --group-column"):
         by_identity(jigsaw.assign(female="she"))
     with pytest.raises(HatelibError, match="no 'female' column"):
@@ -79,7 +81,7 @@ def test_a_gap_that_a_word_or_a_control_explains_is_shown_to_vanish():
     rows = pick(result.table, metric="toxic_fpr_within").set_index("group")
     for level, n in (("a loaded word", 70), ("no loaded word", 130), ("topic sport", 70)):
         assert rows.loc[f"{level}: gap", ["value", "n"]].tolist() == [0, n]
-    assert "among 70 with a loaded word" in " ".join(result.summary)
+    assert "loaded word, 100.0% (60 of 60) against 100.0% (10 of 10)" in " ".join(result.summary)
 
 
 def test_competing_text_columns_do_not_block_an_audit_by_group():

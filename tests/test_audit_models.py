@@ -1,25 +1,33 @@
 """Auditing a model: the classifiers and objects that are taken, and the study's tests."""
 
+import importlib.util
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file, save_file
 from scipy.special import expit, softmax
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
-from small_models import REFERENCE, TEXTS, write_model
+from sklearn.svm import LinearSVC
+from small_models import REFERENCE, TEXT, TEXTS, write_model
+from transformers import AutoTokenizer
 
 from hatelib import HatelibError, audit
-from hatelib.auditing.models import open_model, open_models, toxic_outputs
+from hatelib.auditing.models import open_model, open_models
+from hatelib.auditing.outputs import toxic_outputs
 from hatelib.auditing.suite import Suite
 from hatelib.cli import main
 from hatelib.data import demo
 from hatelib.data.corpora import load_corpus
 from hatelib.debias import GlobalThreshold
 from hatelib.dialect.corpus import prepare
-from hatelib.encoder.classifier import Classifier
+from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.metrics.tidy import pick
 
 
@@ -38,9 +46,10 @@ def rows():
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert"])
 def test_a_classifier_gives_transformers_logits(tmp_path, family, monkeypatch):
-    expected, classifier = small(tmp_path, family), Classifier(str(tmp_path))
-    monkeypatch.setattr("hatelib.encoder.classifier._ROW_WIDTH", 6 if family == "bert" else 9)
-    np.testing.assert_allclose(classifier.logits(classifier.tokenise(TEXTS)), expected, atol=1e-4)
+    expected, classifier = small(tmp_path, family), SequenceClassifier(str(tmp_path), "float32")
+    monkeypatch.setattr("hatelib.encoder.own_classifier._ROW_WIDTH", 6 if family == "bert" else 9)
+    monkeypatch.setattr("hatelib.encoder.own_classifier._TEXTS_PER_BATCH", 2)
+    np.testing.assert_allclose(classifier.logits(TEXTS), expected, atol=1e-4)
 
 
 @pytest.mark.slow
@@ -50,24 +59,51 @@ def test_a_classifier_gives_transformers_logits(tmp_path, family, monkeypatch):
 def test_a_real_classifier_matches_pytorch(need, reference, model):
     need(model=model)
     expected = json.loads(reference("classifier_outputs.json").read_text())[model]
-    classifier = Classifier(model)
+    classifier = SequenceClassifier(model, "float32")
     assert classifier.outputs == expected["labels"]
-    assert classifier.multi_label == (expected["activation"] == "sigmoid")
-    ours = classifier.logits(classifier.tokenise(list(expected["logits"])))
+    assert (classifier.declared == "sigmoid") == (expected["activation"] == "sigmoid")
+    ours = classifier.logits(list(expected["logits"]))
     np.testing.assert_allclose(ours, list(expected["logits"].values()), atol=1e-3)
 
 
-def test_a_folder_is_scored_once_by_its_own_activation(tmp_path, store, monkeypatch):
-    texts = pd.Series([*TEXTS, "up " * 30])
-    logits = small(tmp_path, problem_type="multi_label_classification")
-    found = open_model(tmp_path, store=store)(texts, "it")
-    np.testing.assert_allclose(found["scores"][:3], expit(logits[:, 0]), atol=1e-4)
-    assert found["cut"].tolist() == [False, False, False, True]
-    small(tmp_path)
-    shared = open_model(tmp_path, "toxic,insult", store)(texts, "it")["scores"]
-    np.testing.assert_allclose(shared[:3], 1 - softmax(logits, axis=1)[:, 2], atol=1e-4)
+@pytest.mark.parametrize(
+    ("config", "function", "expected", "said"),
+    [
+        ({"problem_type": "multi_label_classification"}, "", expit, "after a sigmoid."),
+        ({"problem_type": "regression"}, "", np.asarray, "with no function applied"),
+        ({}, "", lambda logits: softmax(logits, axis=1), "after a softmax (the usual one"),
+        ({"hatelib": {"any": "note"}}, "sigmoid", expit, "after a sigmoid."),
+    ],
+)
+def test_the_function_is_the_models_own_or_the_users_and_is_stated(
+    tmp_path, store, monkeypatch, config, function, expected, said
+):
+    logits = small(tmp_path, **config)
+    monkeypatch.setattr(SequenceClassifier, "logits", lambda *_: logits)
+    found = open_model(tmp_path, "insult", store, function=function)(pd.Series(TEXTS), "it")
+    np.testing.assert_allclose(found["scores"], expected(logits)[:, 1])
+    assert f"the output 'insult', {said}" in found.attrs["notes"][1]
+
+
+def test_a_folder_is_scored_once_at_each_precision_and_within_its_length(
+    tmp_path, store, monkeypatch
+):
+    logits = small(tmp_path, architectures=["BertForMyOwnSequenceClassification"])
+    save_file({"classifier.bias": np.ones(3, "float32")}, tmp_path / "model_old.safetensors")
+    edit(tmp_path / "tokenizer_config.json", model_max_length=9)
+    texts = pd.Series([*TEXTS, TEXTS[2] + " up up"])
+
+    def scored(precision):
+        return open_model(tmp_path, "toxic,insult", store, precision=precision)(texts, "it")
+
+    exact, quick = scored("float32"), scored("bfloat16")
+    expected = 1 - softmax(logits, axis=1)[[0, 1, 2, 2], 2]
+    np.testing.assert_allclose(exact["scores"], expected, atol=1e-4)
+    assert exact["cut"].tolist() == [False, False, False, True]
+    assert 0 < (quick["scores"] - exact["scores"]).abs().max() < 0.01
+    assert quick.attrs["notes"][1].endswith("computed in bfloat16.")
     monkeypatch.setattr("hatelib.runs.store.write_arrays", None)
-    assert open_model(tmp_path, "toxic,insult", store)(texts, "it")["scores"].equals(shared)
+    assert scored("float32").equals(exact)
 
 
 @pytest.mark.parametrize(
@@ -91,21 +127,139 @@ def test_the_toxic_output_is_asked_for_unless_its_name_says(outputs, multi_label
         assert toxic_outputs(outputs, outputs[1].lower(), multi_label) == [1]
 
 
-def test_no_code_of_a_models_is_run_and_an_encoder_alone_is_refused(tmp_path, store):
+def edit(path, **settings):
+    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+
+
+def configured(**settings):
+    return lambda folder: edit(folder / "config.json", **settings)
+
+
+def reweighted(change):
+    def write(folder):
+        path = folder / "model.safetensors"
+        save_file(change(load_file(path)), path)
+
+    return write
+
+
+def cut_short(name):
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:-20])
+
+
+def with_new_word(folder):
+    tokeniser = AutoTokenizer.from_pretrained(folder)
+    tokeniser.add_tokens(["teapot"])
+    tokeniser.save_pretrained(folder)
+
+
+SPOILT = {
+    "a decoder": (configured(is_decoder=True), "is_decoder to true.*PyTorch"),
+    "an unknown setting": (configured(pooling="mean"), "pooling.*PyTorch"),
+    "another activation": (configured(hidden_act="silu"), "silu.*PyTorch"),
+    "another family": (configured(model_type="deberta-v2"), "deberta-v2 model.*PyTorch"),
+    "a spare layer": (configured(num_hidden_layers=1), "weights hold.*PyTorch"),
+    "no head": (
+        reweighted(lambda found: {k: v for k, v in found.items() if "classifier" not in k}),
+        "classifier of whole texts",
+    ),
+    "a tagger": (configured(architectures=["BertForTokenClassification"]), "not classify whole"),
+    "too few names": (configured(id2label={0: "no", 1: "yes"}), "3 outputs.*names 2"),
+    "quantised": (configured(quantization_config={"quant_method": "x"}), "quantised"),
+    "whole numbers": (
+        reweighted(lambda found: {k: v.astype("int8") for k, v in found.items()}), "quantised"
+    ),
+    "its own code": (configured(auto_map={"AutoConfig": "mine.Config"}), "never runs"),
+    "an adapter": (lambda folder: (folder / "adapter_config.json").write_text("{}"), "adapter"),
+    "a new word": (with_new_word, "ids beyond"),
+    "a setting of the wrong type": (configured(hidden_size="wide"), "config.json.*cannot be"),
+    **{
+        f"half of {name}": (cut_short(name), f"{name} is damaged")
+        for name in ("model.safetensors", "config.json", "tokenizer.json")
+    },
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("spoil", "message"), SPOILT.values(), ids=SPOILT)
+def test_without_pytorch_whatever_is_not_understood_is_refused(
+    tmp_path, monkeypatch, spoil, message
+):
+    find = importlib.util.find_spec
+    monkeypatch.setattr(
+        "importlib.util.find_spec", lambda name, *more: name != "torch" and find(name, *more)
+    )
+    small(tmp_path)
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    small(tmp_path, auto_map={"AutoConfig": "mine.Config", "AutoTokenizer": ["mine.Tok", None]})
-    assert Classifier(str(tmp_path)).tokenise(["up"]) == [[0, 5, 6]]
+    spoil(tmp_path)
+    with pytest.raises(HatelibError, match=message):
+        SequenceClassifier(str(tmp_path)).logits(["the teapot"])
     assert not (tmp_path / "ran").exists()
-    write_model(tmp_path, "bert", json.loads(REFERENCE.read_text())["bert"]["shapes"])
-    with pytest.raises(HatelibError, match="does not classify whole texts"):
-        Classifier(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"), [("bert", {"is_decoder": True}), ("deberta-v2", {}), ("modernbert", {})]
+)
+def test_with_pytorch_it_goes_to_transformers_unless_its_weights_do_not_fit(
+    tmp_path, family, settings
+):
+    torch = pytest.importorskip("torch")
+    from transformers import AutoConfig, AutoModelForSequenceClassification
+
+    small(tmp_path)
+    shape = TEXT | {"cls_token_id": 0, "sep_token_id": 6, "initializer_range": 0.4}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family, **shape, **settings, num_labels=3)
+    network = AutoModelForSequenceClassification.from_config(config).eval()
+    network.save_pretrained(tmp_path)
+    classifier = SequenceClassifier(str(tmp_path))
+    expected = [
+        network(torch.tensor([ids])).logits[0].tolist() for ids in classifier.tokenise(TEXTS)
+    ]
+    np.testing.assert_allclose(classifier.logits(TEXTS), expected, atol=1e-5)
+    reweighted(lambda found: {k: v for k, v in found.items() if "classifier" not in k})(tmp_path)
+    with pytest.raises(HatelibError, match="do not fit a classifier"):
+        SequenceClassifier(str(tmp_path)).logits(TEXTS)
+
+
+def fitted(rows, estimator, labels):
+    return make_pipeline(CountVectorizer(), estimator).fit(rows["text"], labels)
+
+
+def test_a_scikit_learn_model_keeps_its_classes_decisions_and_margins(rows):
+    texts, zero_is_toxic = rows["text"], rows.assign(label=1 - rows["label"])
+    shy = FixedThresholdClassifier(LogisticRegression(), threshold=0.9)
+    model = fitted(rows, shy, zero_is_toxic["label"])
+    found = audit(zero_is_toxic, model=model, toxic="0").scores
+    np.testing.assert_allclose(found["score"], model.predict_proba(texts)[:, 0])
+    assert found["flagged"].tolist() == (model.predict(texts) == 0).tolist()
+    assert found["flagged"].ne(found["score"] >= 0.5).any()
+    model = fitted(rows, LinearSVC(), zero_is_toxic["label"])
+    found = audit(zero_is_toxic, model=model, toxic="0", threshold=0.9).scores
+    assert found["flagged"].tolist() == (model.decision_function(texts) <= -0.9).tolist()
+
+
+@pytest.mark.parametrize("several", [OneVsRestClassifier, MultiOutputClassifier])
+def test_a_multi_label_scikit_learn_model_is_asked_for_its_toxic_column(rows, several):
+    model = fitted(rows, several(LogisticRegression()), np.c_[rows["label"], rows["group"] == "a"])
+    with pytest.raises(HatelibError, match="2 labels to each text"):
+        audit(rows, model=model)
+    expected = fitted(rows, LogisticRegression(), rows["label"]).predict_proba(rows["text"])[:, 1]
+    np.testing.assert_allclose(audit(rows, model=model, toxic_output="0").scores["score"], expected)
+
+
+@pytest.mark.parametrize(
+    "option", [{"toxic_output": "x"}, {"output_function": "none"}, {"precision": "float32"}]
+)
+def test_an_option_that_a_function_cannot_use_is_refused(rows, option):
+    with pytest.raises(HatelibError, match="no effect on a function"):
+        audit(rows, model=lambda texts: [0.5] * len(texts), **option)
 
 
 def test_a_function_and_both_kinds_of_pipeline_give_the_audit_of_their_scores(rows):
-    fitted = make_pipeline(CountVectorizer(), LogisticRegression()).fit(rows["text"], rows["label"])
+    estimator = fitted(rows, LogisticRegression(), rows["label"])
 
     def function(texts):
-        return fitted.predict_proba(texts)[:, 1]
+        return estimator.predict_proba(texts)[:, 1]
 
     class Pipeline:
         task, tokenizer = "text-classification", None
@@ -117,7 +271,7 @@ def test_a_function_and_both_kinds_of_pipeline_give_the_audit_of_their_scores(ro
             return [[{"label": k, "score": p} for k, p in each] for each in ranked]
 
     expected = audit(rows.assign(prediction=function(rows["text"]))).table
-    for model in (function, fitted, Pipeline()):
+    for model in (function, estimator, Pipeline()):
         pd.testing.assert_frame_equal(audit(rows, model=model).table, expected)
 
 

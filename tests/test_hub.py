@@ -2,11 +2,13 @@
 
 import fnmatch
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import huggingface_hub
 import pytest
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 from hatelib import HatelibError
 from hatelib.encoder import hub
@@ -47,6 +49,48 @@ def test_an_interrupted_download_is_finished_and_brings_the_chat_template(
     assert [(hub.fetch_model("made/up") / name).exists() for name in files] == [True] * 4 + [
         False
     ] * 2
+
+
+def test_a_name_follows_the_hub_unless_it_is_pinned_or_the_hub_is_out_of_reach(tmp_path):
+    commits = ["a" * 40]
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in (("X-Repo-Commit", commits[-1]), ("ETag", "e"), ("Content-Length", "2")):
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"{}")
+
+        def log_message(self, *args):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as served, pytest.MonkeyPatch.context() as patch:
+        threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{served.server_port}"
+        patch.setattr(constants, "ENDPOINT", url)
+        patch.setattr(
+            constants,
+            "HUGGINGFACE_CO_URL_TEMPLATE",
+            url + "/{repo_id}/resolve/{revision}/{filename}",
+        )
+        patch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        patch.setattr(constants, "HF_HUB_OFFLINE", False)
+        try:
+            assert hub.at_one_revision("made/up") == f"made/up@{commits[0]}"
+            commits.append("b" * 40)
+            assert hub.revision(hub.at_one_revision("made/up")) == commits[1]
+            assert hub.revision(hub.at_one_revision(f"made/up@{commits[0]}")) == commits[0]
+            assert hub.revision(hub.at_one_revision("unitary/toxic-bert")) not in commits
+            assert hub.newer_than_pinned("unitary/toxic-bert") == commits[1]
+        finally:
+            served.shutdown()
+            served.server_close()
+        assert hub.at_one_revision("made/up") == f"made/up@{commits[1]}"
+        assert hub.newer_than_pinned("unitary/toxic-bert") == ""
 
 
 def test_relative_positions_are_refused(tmp_path):

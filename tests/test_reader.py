@@ -27,6 +27,7 @@ WRITERS = {
     "utf-16 bare": lambda path: TABLE.to_csv(path, index=False, encoding="utf-16-le"),
     "cp1252": lambda path: TABLE.to_csv(path, index=False, encoding="cp1252"),
     "crlf": lambda path: path.write_text(TABLE.to_csv(index=False), "utf-8", newline="\r\n"),
+    "cr": lambda path: path.write_text(TABLE.to_csv(index=False), "utf-8", newline="\r"),
     "title": lambda path: path.write_text(
         f"Our, data\n\n{TABLE.to_csv(index=False)},,\n\n", "utf-8"
     ),
@@ -86,6 +87,25 @@ def test_a_stray_quote_swallows_no_rows(tmp_path, texts, delimiter):
     corpus = load_corpus("founta", written(tmp_path, "\n".join(lines)))
     assert (corpus.tweets["raw"].tolist(), corpus.tweets["label"].tolist()) == (texts, labels)
     assert any("stray quotes" in note for note in corpus.notes)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_carriage_return_ends_a_row_only_between_whole_rows(tmp_path, ending):
+    lines = ["text,label", "one\rtwo,0", '"three\rfour",1', 'a "b\rc,0', "d,1\re,0"]
+    (path := tmp_path / "a.csv").write_text(ending.join(lines), newline="")
+    texts = reader.read_table(path, Columns(("text", "label"))).rows["text"].tolist()
+    assert texts == ["one\ntwo", "three\nfour", 'a "b\nc', "d", "e"]
+
+
+def test_a_stray_quote_swallows_no_rows_of_a_table_without_labels(tmp_path):
+    path = written(tmp_path, 'text,score\n"opens,0.1\nmiddle,0.2\ncloses",0.3\nlast,0.4')
+    columns = Columns(("label", "text", "prediction"), may_lack=("label",))
+    assert reader.read_table(path, columns).rows["prediction"].tolist() == [
+        "0.1",
+        "0.2",
+        "0.3",
+        "0.4",
+    ]
 
 
 def test_every_dropped_row_is_counted(tmp_path):

@@ -111,12 +111,16 @@ def _at(sides: list[Side]) -> str:
 def _clear_gap(gap: Gap, worse: list[Side], better: list[Side], first: bool) -> str:
     texts, done, hurts = gap.measure
     said = f"{texts} are {done} {hurts} often in {_at(worse)}, than in {_at(better)}."
+    if gap.worse.name == OTHER_ROWS:  # The sentence should be about the identity.
+        hurts = "less" if hurts == "more" else "more"
+        said = f"{texts} are {done} {hurts} often in {_at(better)}, than in {_at(worse)}."
     if not gap.well_founded:
         return f"This rests on under {ENOUGH} texts of a group, so check it on more: {said}"
     if not first:
         return f"Also, {said}"
-    if hurts == "more" and gap.better.rate.hits:
-        times = gap.worse.rate.value / gap.better.rate.value
+    lower, higher = sorted((gap.worse.rate.value, gap.better.rate.value))
+    if hurts == "more" and lower:
+        times = higher / lower
         said += f" That is {times:.1f} times as often." if times >= 1.05 else ""
     return f"{said[0].upper()}{said[1:]} Chance is unlikely to explain that."
 

@@ -144,8 +144,6 @@ def exclusive(table: Table, group: pd.Series, first: Names) -> Division:
         table.notes.append(
             f"{missing:,} row(s) have no group. They count in {NO_GROUP} and in all."
         )
-    if "gap" in gaps:
-        table.notes.append("The gap is group {} minus group {}.".format(*gaps["gap"]))
     return Division(group.fillna(NO_GROUP).astype("category"), order, gaps)
 
 

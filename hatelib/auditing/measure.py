@@ -110,6 +110,8 @@ def measure(
         rows = rows.replace({"metric": _WITHOUT_LABELS})
     # Every model's most pressing step comes before any model's second.
     in_turn = [each[at] for at in range(3) for each in steps if at < len(each)]
+    if "gap" in groups.shown:
+        table.notes.append(f"The gap is {groups.shown['gap'].removeprefix('gap: ')}.")
     return Audit(
         rows.reset_index(drop=True),
         tuple(dict.fromkeys(table.notes)),
