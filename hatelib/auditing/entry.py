@@ -154,7 +154,8 @@ def audit(
     names = {role: name for role, name in (columns or {}).items() if name}
     _check_groups(names, bool(dialects), groups, intersections)
     _check_numbers(threshold, label_threshold, max_fpr)
-    has_model, how = model is not None, {"function": output_function, "precision": precision}
+    has_model = model is not None
+    how: dict[str, Any] = {"function": output_function, "precision": precision}
     if not has_model and (toxic_output or output_function or precision != "auto"):
         raise HatelibError("--toxic-output, --output-function and --precision need a --model.")
     needs_labels = bool(skip_labels) or label_threshold is not None or max_fpr is not None
