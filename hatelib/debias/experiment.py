@@ -80,13 +80,16 @@ class Experiment:
         self,
         note: str,
         *,
+        corpus: Corpus | None = None,
         splits: pd.DataFrame | None = None,
         profile: Profile | None = None,
         store: RunStore | None = None,
     ) -> "Experiment":
-        """The same corpus with something else changed. `note` goes in its runs' titles."""
+        """The same experiment with something changed. `note` goes in its runs' titles."""
         splits = self.splits if splits is None else splits
-        other = Experiment(self.corpus, splits, profile or self.profile, store or self.store)
+        other = Experiment(
+            corpus or self.corpus, splits, profile or self.profile, store or self.store
+        )
         other._title, other._fitters = f"{self._title}, {note}", self._fitters
         return other
 
@@ -209,7 +212,8 @@ class Experiment:
             remark(
                 f"**A model has learnt nothing.** {run.method} on {self._title}, {classes}/"
                 f"{sampling}, fold {run.fold} {run.failure}, so its gap between the groups means "
-                "nothing. Give it more texts, or more `epochs`."
+                "nothing. The usual causes are too few texts, too few `epochs`, or too strong an "
+                "adversary."
             )
 
     def has_learnt(
