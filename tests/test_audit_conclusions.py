@@ -186,7 +186,7 @@ def test_every_format_begins_with_the_summary_and_keeps_names_as_text(tmp_path, 
         lead + r" 中文 \textless{}b\textgreater{}\textbackslash{}input\{x\}\_50\%"
     )
     assert "% pdfLaTeX cannot set 中文. Compile with LuaLaTeX" in found["tex"]
-    assert "<title>Audit of prediction on in.csv</title>" in found["html"]
+    assert "<title>Audit of prediction, on in.csv</title>" in found["html"]
     assert "benign" not in found["html"] + found["txt"]
     picture = base64.b64decode(re.search(r'base64,([^"]+)', found["html"])[1])
     assert name in ElementTree.fromstring(picture).itertext()

@@ -108,6 +108,12 @@ def test_the_largest_finding_with_enough_rows_leads_and_shapes_the_next_steps():
     assert said[-2].startswith("Next step: collect more texts")
 
 
+def test_of_several_models_the_one_with_a_finding_leads():
+    rows = table({"a": (30, 100), "b": (5, 100)})
+    said = audit(rows.assign(fair=rows["label"]), columns={"prediction": "fair,prediction"}).summary
+    assert said[0].startswith("prediction: Harmless texts are flagged more often in group a")
+
+
 def test_many_uneven_groups_are_reported_though_no_pair_is_clear():
     harmless = {f"g{at}": (8 + 14 * (at % 2), 100) for at in range(20)}
     assert scipys_p((8, 100), (22, 100)) > 0.05 / 190

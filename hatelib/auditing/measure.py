@@ -12,7 +12,7 @@ from hatelib.auditing.report import Audit
 from hatelib.auditing.wording import joined
 from hatelib.dialect import words
 from hatelib.tables import values
-from hatelib.tables.reader import Table
+from hatelib.tables.reader import FRAME, Table
 
 _LEARN_FROM = 50_000
 # With no labels, every row is measured as if it were harmless, so its false flags are all its
@@ -43,6 +43,19 @@ def _controls(table: Table, toxic: pd.Series, groups: Groups) -> list[dict[str, 
 
 
 @dataclass(frozen=True)
+class _Part:
+    """One model's `rows` of the table, its `sentences`, and the next `steps` that it calls for.
+
+    Of several models, the one with the highest `urgency` is spoken of first.
+    """
+
+    rows: pd.DataFrame
+    sentences: list[str]
+    steps: list[str]
+    urgency: tuple[bool, bool, tuple[bool, float]]
+
+
+@dataclass(frozen=True)
 class _Rows:
     """What is known of the audited rows, whichever model is asked about them."""
 
@@ -58,8 +71,8 @@ class _Rows:
         flags = {findings.FALSE_FLAGS: flagged[~toxic], findings.CATCHES: flagged[toxic]}
         return findings.find(flags, self.groups)
 
-    def audit(self, outcome: Outcome) -> tuple[pd.DataFrame, list[str], list[str]]:
-        """One model's part of the table, its sentences, and the next steps that it calls for."""
+    def audit(self, outcome: Outcome) -> _Part:
+        """One model's part of the audit."""
         rates, aucs = tables.rates(outcome, self.groups), tables.aucs(outcome, self.groups)
         doubts, found = dict(summary.doubts(outcome, aucs)), self._findings(outcome)
         rows, said = [rates, aucs], list(doubts)
@@ -77,7 +90,9 @@ class _Rows:
                 rows.append(tables.within(outcome, *compared, control))
                 said.append(summary.within(rows[-1], compared[1], self.groups, texts))
         steps = [*doubts.values(), *summary.next_steps(found, self.labelled, bool(self.partners))]
-        return pd.concat([each for each in rows if len(each)]), said, steps
+        largest = (found.lead.well_founded, found.lead.size) if found.lead else (False, 0.0)
+        urgency = bool(doubts), bool(found.clear), largest
+        return _Part(pd.concat([each for each in rows if len(each)]), said, steps, urgency)
 
 
 def measure(
@@ -94,13 +109,11 @@ def measure(
     labelled, controls = "label" in table.rows, _controls(table, reference.toxic, groups)
     partners = pairs.find_partners(table, groups) if "pair" in table.rows else {}
     audited = _Rows(groups, labelled, controls, partners)
-    parts: dict[str, pd.DataFrame] = {}
-    sentences: list[str] = []
-    steps: list[list[str]] = []
-    for name, outcome in outcomes.items():
-        parts[name], said, its_steps = audited.audit(outcome)
-        sentences += summary.of_model(name, said, len(outcomes))
-        steps.append(its_steps)
+    own = {name: audited.audit(outcome) for name, outcome in outcomes.items()}
+    parts, sentences = {name: part.rows for name, part in own.items()}, list[str]()
+    by_urgency = sorted(own, key=lambda name: own[name].urgency, reverse=True)
+    for name in by_urgency:
+        sentences += summary.of_model(name, own[name].sentences, len(own))
     for name, outcome in later:
         parts[f"{name} minus {first}"] = change = tables.comparison(outcome, reference, groups)
         sentences.append(summary.comparison(name, first, change, labelled))
@@ -109,7 +122,7 @@ def measure(
         rows = rows[rows["metric"].str.startswith(("toxic_fpr", "pair_"))]
         rows = rows.replace({"metric": _WITHOUT_LABELS})
     # Every model's most pressing step comes before any model's second.
-    in_turn = [each[at] for at in range(3) for each in steps if at < len(each)]
+    in_turn = [step for at in range(3) for name in by_urgency for step in own[name].steps[at:][:1]]
     if "gap" in groups.shown:
         table.notes.append(f"The gap is {groups.shown['gap'].removeprefix('gap: ')}.")
     return Audit(
@@ -117,6 +130,6 @@ def measure(
         tuple(dict.fromkeys(table.notes)),
         (*sentences, *remarks, *summary.closing(in_turn)),
         table.columns,
-        title=f"Audit of {joined(list(outcomes))} on {table.name}",
+        title=f"Audit of {joined(list(outcomes))}, on {table.name.replace(FRAME, 'a table')}",
         group_names=groups.shown,
     )

@@ -236,7 +236,9 @@ class Labels:
 
 def read_outcome(labels: Labels, role: str, threshold: Threshold) -> Outcome:
     """A column of predictions and the labels, in a binary scheme unless they share classes."""
-    table, predictions = labels.table, values.tidy_all(labels.table.rows[role])
+    table, predictions = labels.table, labels.table.rows[role]
+    if predictions.nunique() < 1000:  # More can only be scores, which would take long to tidy.
+        predictions = values.tidy_all(predictions)
     if labels.names is None:
         are_classes = bool(labels.toxic or labels.benign)
     else:

@@ -150,10 +150,10 @@ def next_steps(found: Findings, labelled: bool, paired: bool) -> Iterator[str]:
             "test whether the group or the content causes the gap: write the same texts for each "
             "group, and compare them with --pair-column."
         )
-    if not found.lead:
-        yield "read some flagged texts of each group, which --scores FILE lists."
     if labelled:
         yield "have people from each group check a sample of the labels, which may be biased too."
+    if not found.lead:
+        yield "read some flagged texts of each group, which --scores FILE lists."
 
 
 def closing(steps: Sequence[str]) -> list[str]:

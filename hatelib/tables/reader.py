@@ -18,6 +18,7 @@ from hatelib.tables.columns import Columns, simplify
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
+FRAME = "The table"  # What messages call a DataFrame, which has no file name.
 _TITLE_LINES = 30
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>")
 Rows = Iterable[tuple[int, Sequence[str]]]
@@ -277,10 +278,10 @@ def read_table(source: str | Path | pd.DataFrame, columns: Columns, encoding: st
     """Read the wanted columns of a table. A file's format is told from its contents."""
     if isinstance(source, pd.DataFrame):
         header = [str(name) for name in source.columns]
-        wanted = sorted(set(columns.locate(header, "The table").values()))
+        wanted = sorted(set(columns.locate(header, FRAME).values()))
         cells = source.iloc[:, wanted].itertuples(index=False)
         rows = enumerate(([_cell(cell) for cell in row] for row in cells), 1)
-        return _collect("The table", [header[at] for at in wanted], rows, columns, [])
+        return _collect(FRAME, [header[at] for at in wanted], rows, columns, [])
     path = Path(source).expanduser()
     try:
         if path.stat().st_size > MAX_BYTES:
