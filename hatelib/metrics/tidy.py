@@ -53,10 +53,12 @@ def wide(
 ) -> pd.DataFrame:
     """Tidy results as a table of percentages, each with its interval, in the order given."""
     rows, columns = ([each] if isinstance(each, str) else list(each) for each in (rows, columns))
-    cells = [_format(row, "+" * signed, "", ", ") for _, row in table.iterrows()]
+    sign = "+" if signed else ""
+    cells = [_format(row, sign, "", ", ") for _, row in table.iterrows()]
     spread = table.assign(cell=cells).pivot(index=rows, columns=columns, values="cell")
     index, header = (table.set_index(each).index.unique() for each in (rows, columns))
     spread = spread.reindex(index=index, columns=header).fillna("")
-    with_interval = ", with 95% intervals" * ("low" in table and bool(table["low"].notna().any()))
+    has_intervals = "low" in table and table["low"].notna().any()
+    with_interval = ", with 95% intervals" if has_intervals else ""
     spread.attrs = {"unit": f"In {'points' if signed else 'per cent'}{with_interval}."}
     return spread
