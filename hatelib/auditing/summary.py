@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from hatelib.auditing.findings import CATCHES, Findings
+from hatelib.auditing.findings import CATCHES, FALSE_FLAGS, FLAGS, Findings
 from hatelib.auditing.groups import Groups
 from hatelib.auditing.outcomes import Outcome
 from hatelib.auditing.wording import ENOUGH, Rate
@@ -102,17 +102,18 @@ def comparison(new: str, old: str, rows: pd.DataFrame, labelled: bool) -> str:
     """How one model differs from another, from the rows of `tables.comparison`."""
     change = pick(rows, group="all").set_index("metric")
 
-    def changed(texts: str, metric: str) -> str:
-        return f"the {texts} by {points(change.loc[metric])} of {change['n'][metric]:,}"
-
-    if not labelled:
-        return f"Beside {old}, {new} changes {changed('texts flagged', 'toxic_fpr')}."
-    said = (
-        f"Beside {old}, {new} changes {changed('harmless texts flagged', 'toxic_fpr')}, and "
-        f"{changed('toxic texts caught', 'toxic_recall')}."
-    )
+    kinds = {"toxic_fpr": FALSE_FLAGS if labelled else FLAGS, "toxic_recall": CATCHES}
+    changes = [
+        f"the share of {change['n'][metric]:,} {kind.texts} that are {kind.done} by "
+        f"{points(change.loc[metric])}"
+        for metric, kind in kinds.items()
+        if change["n"][metric]
+    ]
+    said = f"Beside {old}, {new} changes {', and '.join(changes)}."
+    if len(changes) < 2:
+        return said
     if "toxic_fpr_at_equal_recall" not in change.index:
-        return f"{said} Comparing them at equal recall needs scores, and some toxic texts."
+        return f"{said} Comparing them at equal recall needs scores."
     equalled = points(change.loc["toxic_fpr_at_equal_recall"])
     return f"{said} At equal recall, where both catch as many, the first change is {equalled}."
 
