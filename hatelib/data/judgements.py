@@ -64,8 +64,9 @@ def _from_ratings(table: Table, labels: pd.Series, threshold: float) -> pd.Serie
     if ratings.isna().any():
         row = ratings.index[ratings.isna()][0]
         raise HatelibError(
-            f"Row {row} of {table.name} has the rating {labels[row]!r}. With rating_threshold, "
-            "every rating must be a number. Correct it, or list it in skip_labels."
+            f"Row {row} of {table.name} has the rating {values.quoted(labels[row])}. With "
+            "rating_threshold, every rating must be a number. Correct it, or list it in "
+            "skip_labels."
         )
     table.notes.append(f"A rating of {threshold:g} or more counts as hate.")
     odd = _off_the_scale(ratings)

@@ -25,7 +25,7 @@ RESAMPLES = 500
 # Rows are counted in six cells: the harmless and then the toxic rows of the first group, of the
 # second group, and of neither. So the odd cells are the toxic ones.
 _CELLS = range(6)
-_CELLS_MATCHED_TOGETHER = {"overall": [_CELLS], "by_group": [(0, 1), (2, 3), (4, 5)]}
+_CELLS_MATCHED_TOGETHER = {"overall": [_CELLS], "by_group": [_CELLS[:2], _CELLS[2:4], _CELLS[4:]]}
 Measures = dict[tuple[str, str], np.ndarray]
 
 

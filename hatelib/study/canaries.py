@@ -189,7 +189,7 @@ def _language_model(store: RunStore) -> np.ndarray:
 
 
 def _scoring(store: RunStore) -> np.ndarray:
-    scorer = open_model(_small_roberta(store), "", store)
+    scorer = open_model(_small_roberta(store), "", store, precision="float32")
     return _joined([scorer(pd.Series(_TEXTS), "a small RoBERTa")["scores"]])
 
 
