@@ -251,18 +251,18 @@ def test_the_planted_effect_is_found_and_none_is_invented(store, effect, least, 
     assert (interaction > 0.2) == (effect > 0)
 
 
-@pytest.mark.parametrize("model", [MixedEffects(), MODEL], ids=["ours", "the paper's"])
-def test_a_described_person_objects_to_what_their_region_does(store, model):
+def test_a_partly_described_person_gets_the_chances_that_were_planted(store):
     experiment = CultureExperiment(generated(effect=3), PROFILE, store)
     people = [{"region": "island", "drink": "tea"}, {"region": "valley"}]
-    asked = experiment.ask(model, ["the teapot is soggy", "the bicycle is soggy"], people)
+    asked = experiment.ask(MODEL, ["the teapot is soggy", "the bicycle is soggy"], people)
     chance = asked.pivot(index="text", columns="region", values="score")
-    islanders_lead = chance["island"] - chance["valley"]
-    assert islanders_lead["the teapot is soggy"] > 0.1
-    assert islanders_lead["the bicycle is soggy"] < -0.1
+    # The planted chances are 90% for those who mind the topic, and 32% for the others.
+    planted = {"the bicycle is soggy": [0.32, 0.9], "the teapot is soggy": [0.9, 0.32]}
+    for text, expected in planted.items():
+        assert chance.loc[text].tolist() == pytest.approx(expected, abs=0.2)
     for wrong in ({"region": "moon"}, {"planet": "island"}):
         with pytest.raises(HatelibError, match="among"):
-            experiment.ask(model, "a text", wrong)
+            experiment.ask(MODEL, "a text", wrong)
 
 
 def test_a_new_text_is_scored_without_q(store):

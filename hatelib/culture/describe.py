@@ -47,6 +47,14 @@ def menu(answers: pd.Series) -> list[tuple[str, str]]:
     return sorted(pairs, key=lambda pair: order(pair[0]))
 
 
+def most_like(person: Mapping[str, str], people: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `people` that share the most answers with a described person."""
+    shared = np.zeros(len(people), int)
+    for name, answer in person.items():
+        shared += people[name].isin([answer]).to_numpy()
+    return people[shared == shared.max()]
+
+
 def agreement(data: Annotations, attribute: str) -> pd.DataFrame:
     """For two values of an attribute, the share of pairs of people who judged a post alike."""
     records = data.records.drop_duplicates(["post", "annotator"])

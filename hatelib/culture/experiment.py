@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hatelib.culture.combinations import Combinations, find_combinations
+from hatelib.culture.describe import most_like
 from hatelib.culture.fitting import scores
 from hatelib.culture.paper_model import CultureMF
 from hatelib.culture.splits import split
@@ -29,6 +30,7 @@ from hatelib.runs.store import RunStore
 from hatelib.tables.values import listed
 
 T = TypeVar("T")
+_FILLINGS = 50
 
 
 class CultureExperiment:
@@ -154,22 +156,16 @@ class CultureExperiment:
     ) -> pd.DataFrame:
         """The chance, `score`, that each of some described people calls each new `text` hate.
 
-        A person is a mapping such as ``{"gender": "female"}``, and may leave attributes out. They
-        are a stranger, so the model is fitted to the split that holds people out, and without q as
-        in `score_texts`. Each new question is a new fit, so ask about many at once.
+        A person is a mapping such as ``{"gender": "female"}``. Attributes that are left out are
+        filled in from the annotators most like them, and the score is the mean over those fillings.
+        The person is a stranger, so the model is fitted to the split that holds people out, and
+        without q as in `score_texts`. Each new question is a new fit, so ask about many at once.
         """
         known = self.data.annotators
         described = [people] if isinstance(people, Mapping) else list(people)
         require(bool(described), "people", people, "one or more descriptions")
-        for name, answer in (pair for person in described for pair in person.items()):
-            if name not in known:
-                raise HatelibError(f"{name!r} is not among the attributes: {', '.join(known)}.")
-            if answer not in (answers := known[name].value_counts().index):
-                raise HatelibError(
-                    f"{answer!r} is not among the annotators' answers for {name}. The commonest "
-                    f"are {', '.join(map(repr, answers[:10]))}."
-                )
-        strangers = pd.DataFrame(described, columns=known.columns).astype(known.dtypes)
+        fillings = {at: _filled_in(person, known) for at, person in enumerate(described)}
+        strangers = pd.concat(fillings).droplevel(1)
         everyone = pd.concat([known, strangers], ignore_index=True)
         protocol = "annotator" if "annotator" in self.data.protocols else "annotation"
         task = replace(
@@ -177,7 +173,10 @@ class CultureExperiment:
             annotators=everyone,
             combinations=functools.cache(functools.partial(find_combinations, everyone)),
         )
-        return self._score_new(model, task, texts, strangers).reset_index(drop=True)
+        scored = self._score_new(model, task, texts, strangers)
+        means = scored.groupby([scored.index, "text"], sort=False)["score"].mean()
+        answers = pd.DataFrame(described).join(means.reset_index("text"))
+        return answers.reset_index(drop=True)
 
     def _score_new(
         self, model: CultureModel, task: Task, texts: str | Sequence[str], people: pd.DataFrame
@@ -198,6 +197,23 @@ class CultureExperiment:
         )
         score = scores(extended, _without_q(model))["test_scores"]
         return people.iloc[person].assign(text=np.array(texts)[post], score=score)
+
+
+def _filled_in(person: Mapping[str, str], known: pd.DataFrame) -> pd.DataFrame:
+    """Whole backgrounds that fit a description, taken from the annotators who are most like it.
+
+    A model has seen only whole backgrounds, and the paper's misreads one that has gaps.
+    """
+    for name, answer in person.items():
+        if name not in known:
+            raise HatelibError(f"{name!r} is not among the attributes: {', '.join(known)}.")
+        if answer not in (answers := known[name].value_counts().index):
+            raise HatelibError(
+                f"{answer!r} is not among the annotators' answers for {name}. The commonest are "
+                f"{', '.join(map(repr, answers[:10]))}."
+            )
+    alike = most_like(person, known)
+    return alike.sample(min(_FILLINGS, len(alike)), random_state=0).assign(**person)
 
 
 def _without_q(model: CultureModel) -> CultureModel:
