@@ -16,9 +16,13 @@ from hatelib.culture.task import log_loss
 Weights = dict[str, np.ndarray]
 UNITS = 32
 RATE = 0.03
-ALPHA_RATE = 30  # An α is one of hundreds in a mean, so it has to move far to matter.
+# α learns this many times faster than the other weights. Each α is one of hundreds in a person's
+# mean, so it has to move far before it changes a prediction.
+ALPHA_RATE = 30
 STEPS = 200
-PATIENCE = 30  # The validation loss pauses, once q is fitted, before α begins to help.
+# Steps to wait for a better validation loss. The wait is long because that loss stalls once the
+# weights on q are fitted, and falls again only when α has had time to move.
+PATIENCE = 30
 DECAY = {"perception": 1e-4, "q": 1e-3, "text": 3e-3, "output": 1e-3, "alpha": 1e-7}
 
 

@@ -61,7 +61,8 @@ def agreement(data: Annotations, attribute: str) -> pd.DataFrame:
     group = common(data.annotators[attribute]).to_numpy()[records["annotator"]]
     hate = pd.crosstab(records["post"], group, records["label"], aggfunc="sum").fillna(0)
     judged = pd.crosstab(records["post"], group)
-    themselves = np.diag(judged.sum())  # Nobody is paired with themself.
+    # The products below pair each person with themself too, so those pairs are taken away.
+    themselves = np.diag(judged.sum())
     alike = hate.T @ hate + (judged - hate).T @ (judged - hate) - themselves
     return (alike / (judged.T @ judged - themselves)).rename_axis(
         index=attribute, columns=attribute

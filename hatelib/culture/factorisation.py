@@ -64,7 +64,8 @@ class Factoriser:
             posts[:, : vectors.shape[1]] = vectors
         for _ in range(self.sweeps):
             combinations = self.solve(matrix, mean, posts, np.ones(columns))
-            # Stretching p and shrinking q alike keeps the fit, and the penalty is least at a match.
+            # Multiplying p and dividing q by one number leaves every product as it is. The penalty
+            # is least when the two sides are equally long, so we rescale them to match.
             p, q = combinations[:, :-1], posts[:, :-1]
             p *= ((in_post @ q**2 + _TINY) / (in_row @ p**2 + _TINY)) ** 0.25
             posts = self.solve(by_post, mean, combinations, copies)

@@ -18,7 +18,8 @@ from hatelib.runs.work import Work
 def work_of(task: Task, model: CultureModel) -> Work:
     """The run that fits a model to a task."""
     title = f"{model} on {task.origin.dataset}, by {task.protocol}, seed {task.seed}"
-    if package.is_ours(type(model).__module__):  # None of ours reads its name.
+    # Our models never read their own name, so two that differ only in name can share a run.
+    if package.is_ours(type(model).__module__):
         model = dataclasses.replace(model, name="")  # type: ignore[type-var]
     return Work.of(
         "culture",
@@ -42,7 +43,8 @@ def scores(task: Task, model: CultureModel) -> Arrays:
     def compute() -> Arrays:
         # A model of the user's own may edit what it is given, so it gets a copy.
         given = task.copy() if work.yours else task
-        # Splits run side by side, and one thread rounds alike wherever the model is fitted.
+        # One thread, since several splits are fitted at once. It also makes rounding errors the
+        # same in a worker as in the main process.
         with threadpool_limits(1):
             found, losses = (
                 model.trials(given) if isinstance(model, Tuned) else (model.predict(given), [])

@@ -13,7 +13,8 @@ from hatelib.culture.classifier import one_hot
 from hatelib.culture.matrix import Sparse
 from hatelib.culture.task import Task, log_loss
 
-# A block of features is `index @ table`, left unmultiplied because many rows share a post.
+# A block of features is the product `index @ table`, where `index` picks each row's post from the
+# `table`. We keep the two apart, because the product would repeat a post's features for every row.
 Block = tuple[Sparse, np.ndarray | Sparse | None]
 
 

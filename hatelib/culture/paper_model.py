@@ -101,7 +101,8 @@ class CultureMF:
         holdings = found.holdings(kept)
         if self.pooling == "sum":
             return holdings
-        # So α = 1, where learning starts, is mean pooling.
+        # Divide each person's row by their number of combinations. Learning starts at α = 1, and so
+        # it starts from mean pooling.
         return (sparse.diags_array(1 / np.maximum(holdings.sum(axis=1), 1)) @ holdings).astype(
             "float32"
         )

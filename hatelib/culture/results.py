@@ -40,7 +40,8 @@ def reliability(rows: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
 
 def _distribution_scores(rows: pd.DataFrame) -> dict[str, float]:
     if rows["score"].isna().any() or rows["score"].isin([0, 1]).all():
-        return {}  # A reply is a decision, and no probability.
+        # A language model's reply is only a yes or a no, so there is no probability to score.
+        return {}
     bins = reliability(rows)
     error = np.average((bins["predicted"] - bins["value"]).abs(), weights=bins["n"])
     return {"log_loss": float(losses(rows).mean()), "calibration_error": float(error)}

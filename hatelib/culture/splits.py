@@ -5,7 +5,8 @@ import pandas as pd
 
 from hatelib.profiles import require
 
-# What stays together, and the shares of it for testing and for validation.
+# For each protocol: the columns whose rows must stay on one side of a split, the share that is
+# tested, and the share that is for validation.
 PROTOCOLS = {
     "annotation": (["post", "annotator"], 0.20, 0.12),  # The sizes in the paper's Table 3.
     "post": (["post"], 0.15, 0.15),  # The split that the paper describes.

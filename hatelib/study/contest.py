@@ -15,8 +15,10 @@ from hatelib.culture.results import losses
 from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
 
+# The four settings that the paper's model tries, each as (the decay of the text, that of q).
 _DECAYS = ((1e-5, 0.1), (3e-4, 0.03), (1e-3, 0.01), (5e-3, 0.003))
-_OURS = ((0.35, 0.5), (0.35, 1.0), (0.75, 0.5), (0.75, 1.0))  # The text's spread, and spelling's.
+# The four settings that our model tries, each as (the spread of `text`, that of `spelling`).
+_OURS = ((0.35, 0.5), (0.35, 1.0), (0.75, 0.5), (0.75, 1.0))
 
 
 def matrices(dimensions: int, penalty: float, largest: int) -> dict[tuple[str, str], CultureMF]:
