@@ -33,14 +33,15 @@ class EncoderSettings:
     max_length: int = 128
     precision: str = "auto"
     feed_forward: bool = True
+    cache_states: bool = True
 
     def __post_init__(self) -> None:
         numeric = [name for name in ("layers", "trainable_layers") if getattr(self, name) != "all"]
         _require_counts(self, 1, *numeric)
         _require_counts(self, 4, "max_length")
-        require(
-            isinstance(self.feed_forward, bool), "feed_forward", self.feed_forward, "True or False"
-        )
+        for name in ("feed_forward", "cache_states"):
+            value = getattr(self, name)
+            require(isinstance(value, bool), name, value, "True or False")
         precisions = ("auto", "fastest", "float32", "mixed_bfloat16")
         require(self.precision in precisions, "precision", self.precision, f"one of {precisions}")
 

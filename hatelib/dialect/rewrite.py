@@ -55,6 +55,11 @@ SPELLING = (
     Rule("no first syllable", r"\b(?:a(bout|round)|be(cause))\b", r"\1\2"),
 )
 RULES = (*GRAMMAR, *SPELLING)
+# A model that was trained on rewritten texts cannot fairly be tested with the same rules. So every
+# third feature of the lists above is held out: a detector's training never uses it.
+HELD_OUT_FEATURES = ("existential it", "been", "no copula", "-in for -ing", "no final r")
+HELD_OUT_RULES = tuple(rule for rule in RULES if rule.feature in HELD_OUT_FEATURES)
+TRAINING_RULES = tuple(rule for rule in RULES if rule.feature not in HELD_OUT_FEATURES)
 
 
 def rewrite(text: str, rules: Sequence[Rule] = RULES, share: float = 1.0) -> str:

@@ -12,7 +12,7 @@ from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import Checkpoint, open_checkpoint
 from hatelib.encoder.device import dtype_policy
 from hatelib.encoder.shards import STATES_FORMAT, check_shard, read_format_1, write_shard
-from hatelib.encoder.states import StatesInMemory, StatesOnDisk, TokenStates
+from hatelib.encoder.states import StatesInMemory, StatesOnDemand, StatesOnDisk, TokenStates
 from hatelib.profiles import EncoderSettings, require
 from hatelib.progress import progress
 from hatelib.runs.identity import fingerprint
@@ -90,7 +90,13 @@ class Encoder:
         return StatesInMemory(np.split(self._trunk.encode(tokens), ends[:-1]))
 
     def states(self, texts: Sequence[str], store: RunStore | None = None) -> TokenStates:
-        """The top's input for each text. With a store, it is cached there shard by shard."""
+        """The top's input for each text. With a store, it is cached there shard by shard.
+
+        If the setting `cache_states` is off, it is computed each time that it is used.
+        """
+        if self.frozen_layers is not None and not self.settings.cache_states:
+            width = self.checkpoint.architecture.width
+            return StatesOnDemand(self.tokenise(texts), self._trunk.encode, width)
         if store is None or self.frozen_layers is None:
             return self.in_memory(texts)
         from hatelib.encoder.trunk import Trunk

@@ -25,15 +25,20 @@ def pack(lengths: Sequence[int] | np.ndarray, width: int) -> np.ndarray:
     return starts
 
 
-def layout(real: np.ndarray) -> dict[str, np.ndarray]:
+def rows_needed(lengths: np.ndarray, width: int) -> int:
+    """How many rows of `width` tokens `pack` fills."""
+    return int(pack(lengths, width).max()) // width + 1
+
+
+def layout(real: np.ndarray, rows: int = 0) -> dict[str, np.ndarray]:
     """How to pack a padded batch, whose `real` marks its tokens, into fewer rows of that width.
 
     `source` gives each packed slot's place in the flattened batch, and `text` its text, or −1.
-    `place` is the way back: each padded position's slot.
+    `place` is the way back: each padded position's slot. Empty rows are added to make `rows`.
     """
     width, (text, position) = real.shape[1], np.nonzero(real)
     slots = pack(real.sum(axis=1), width)[text] + (np.cumsum(real, axis=1) - 1)[real]
-    size = (slots.max() // width + 1) * width
+    size = max(slots.max() // width + 1, rows) * width
     source, owner, place = np.zeros(size), np.full(size, -1), np.zeros(real.shape)
     source[slots], owner[slots], place[real] = text * width + position, text, slots
     found = {"source": source.reshape(-1, width), "text": owner.reshape(-1, width), "place": place}

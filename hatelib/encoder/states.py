@@ -25,6 +25,9 @@ class TokenStates(ABC):
     def _copy(self, text: int, into: np.ndarray) -> None:
         """Fill `into` with one text's array."""
 
+    def look_ahead(self, texts: np.ndarray) -> None:  # noqa: B027  (most kinds need do nothing)
+        """Get ready to be asked for these texts."""
+
     def batch(self, texts: np.ndarray, widths: Sequence[int]) -> dict[str, np.ndarray]:
         """Some texts' states, padded to the first of `widths` that holds them, and a mask."""
         lengths = self.lengths[texts]
@@ -71,6 +74,36 @@ class StatesOnDisk(TokenStates):
         file.readinto(into.data)
 
 
+class StatesOnDemand(TokenStates):
+    """States that are computed when they are about to be used, and then forgotten.
+
+    `encode` is the trunk's. This suits a run of one epoch, which would fill the disk with states
+    that it reads only once.
+    """
+
+    def __init__(
+        self,
+        tokens: Sequence[Sequence[int]],
+        encode: Callable[[Sequence[Sequence[int]]], np.ndarray],
+        width: int,
+    ) -> None:
+        self._tokens, self._encode = tokens, encode
+        self.lengths = np.array([len(ids) for ids in tokens])
+        self._token_shape, self._dtype = (width,), np.dtype("float32")
+        self._ready: dict[int, np.ndarray] = {}
+
+    def look_ahead(self, texts: np.ndarray) -> None:
+        distinct = np.unique(texts).tolist()
+        self._ready = {}
+        if distinct:
+            states = self._encode([self._tokens[text] for text in distinct])
+            ends = np.cumsum(self.lengths[distinct])
+            self._ready = dict(zip(distinct, np.split(states, ends[:-1]), strict=True))
+
+    def _copy(self, text: int, into: np.ndarray) -> None:
+        into[:] = self._ready[text] if text in self._ready else self._encode([self._tokens[text]])
+
+
 class JoinedStates(TokenStates):
     """One set of texts' states, followed by another's."""
 
@@ -78,6 +111,11 @@ class JoinedStates(TokenStates):
         self._first, self._second = first, second
         self.lengths = np.concatenate([first.lengths, second.lengths])
         self._token_shape, self._dtype = first._token_shape, first._dtype
+
+    def look_ahead(self, texts: np.ndarray) -> None:
+        boundary = len(self._first.lengths)
+        self._first.look_ahead(texts[texts < boundary])
+        self._second.look_ahead(texts[texts >= boundary] - boundary)
 
     def _copy(self, text: int, into: np.ndarray) -> None:
         if (beyond := text - len(self._first.lengths)) < 0:
@@ -99,6 +137,27 @@ def shuffled_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -
         pool = order[start : start + size * _POOL]
         batches.extend(pool[np.argsort(lengths[pool], kind="stable")].reshape(-1, size))
     return [batches[at] for at in rng.permutation(len(batches))]
+
+
+def level_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """One epoch of full batches of positions, each with nearly the same number of tokens in all.
+
+    The texts are dealt out like cards, longest first. In each round every batch gets one, and the
+    batch with the fewest tokens so far gets the longest.
+
+    >>> lengths = np.array([1, 2, 3, 4, 5, 6])
+    >>> [int(lengths[each].sum()) for each in level_batches(lengths, 2, np.random.default_rng(0))]
+    [7, 7, 7]
+    """
+    count = -(-len(lengths) // size)
+    order = np.resize(rng.permutation(len(lengths)), count * size)
+    rounds = order[np.argsort(-lengths[order], kind="stable")].reshape(size, count)
+    batches, totals = np.zeros((count, size), int), np.zeros(count, int)
+    for number, texts in enumerate(rounds):
+        emptiest_first = np.argsort(totals, kind="stable")
+        batches[emptiest_first, number] = texts
+        totals[emptiest_first] += lengths[texts]
+    return list(batches[rng.permutation(count)])
 
 
 def map_by_length(

@@ -139,12 +139,16 @@ def warm_up_and_decay(steps: int) -> np.ndarray:
     return np.minimum(done / 0.1, (1 - done) / 0.9)
 
 
+def random_states(network: keras.Layer) -> list[keras.Variable]:
+    """The variables that say where dropout is in its streams of random numbers."""
+    weights = {id(weight) for weight in network.weights}
+    return [variable for variable in network.variables if id(variable) not in weights]
+
+
 def reseed(network: keras.Layer, rng: np.random.Generator) -> None:
     """Restart dropout's random streams, so that a run does not depend on the runs before it."""
-    weights = {id(weight) for weight in network.weights}
-    for state in network.variables:
-        if id(state) not in weights:
-            state.assign(np.array([rng.integers(2**31 - 1), 0], dtype=state.dtype))
+    for state in random_states(network):
+        state.assign(np.array([rng.integers(2**31 - 1), 0], dtype=state.dtype))
 
 
 def initialise(layer: keras.Layer, rng: np.random.Generator) -> None:

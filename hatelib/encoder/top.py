@@ -1,6 +1,6 @@
 """The trainable part of an encoder."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -12,6 +12,13 @@ from hatelib.encoder.layers import Block, Embeddings, FirstTokenBlock, Tensor
 from hatelib.encoder.packing import layout
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
+
+
+class Shape(NamedTuple):
+    """How many rows a packed batch has, and how many tokens of text fit in each."""
+
+    rows: int
+    width: int
 
 
 class Top(keras.Layer):
@@ -30,9 +37,9 @@ class Top(keras.Layer):
         self.embeddings = Embeddings(shape, dtype) if encoder.frozen_layers is None else None
         self.blocks = [Block(shape, index, dtype, dropout) for index in range(first, last)]
         self.last = FirstTokenBlock(shape, last, dtype, dropout, encoder.settings.feed_forward)
-        # Each padded width is one more compilation. Before the last layer, texts are packed.
+        # The widths to which texts may be padded. `Batches` says how one is chosen.
         limit = min(encoder.settings.max_length, shape.positions)
-        steps = (64,) if self.blocks else (16, 28, 44)
+        steps = range(16, limit, 16) if self.blocks else (16, 28, 44)
         self.widths = (*(width for width in steps if width < limit), limit)
         self.built = True
 
@@ -42,16 +49,18 @@ class Top(keras.Layer):
             if layer is not None:
                 layer.load(checkpoint)
 
-    def sizes(self, states: TokenStates, texts: np.ndarray) -> np.ndarray:
-        """What to batch some texts by: their lengths or, if packing evens those out, the width."""
-        lengths = states.lengths[texts]
-        return np.searchsorted(self.widths, lengths) if self.blocks else lengths
+    def batch(
+        self, states: TokenStates, texts: np.ndarray, extra: int = 0, shape: Shape | None = None
+    ) -> dict[str, Any]:
+        """The input for some texts, each of which will be given `extra` learned tokens.
 
-    def batch(self, states: TokenStates, texts: np.ndarray, extra: int = 0) -> dict[str, Any]:
-        """The input for some texts, each of which will be given `extra` learned tokens."""
-        batch: dict[str, Any] = states.batch(texts, self.widths)
+        With a `shape`, they are packed into that. Otherwise they get the smallest that holds them.
+        """
+        batch: dict[str, Any] = states.batch(texts, [shape.width] if shape else self.widths)
         batch["real"] = np.pad(batch["real"], ((0, 0), (0, extra)), constant_values=True)
-        return batch | layout(batch["real"]) if self.blocks else batch
+        if self.blocks:
+            batch |= layout(batch["real"], shape.rows if shape else 0)
+        return batch
 
     def call(
         self, batch: dict[str, Tensor], extra: Tensor = None, training: bool = False

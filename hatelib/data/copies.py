@@ -1,0 +1,57 @@
+"""Finding the texts that are copies, or near copies, of some others."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import CountVectorizer
+
+from hatelib.data.cleaning import clean, gist
+
+# Two texts are near copies if they share this much of all the words that either has.
+NEAR = 0.8
+_CHUNK = 5000
+
+
+def _words(cleaned: str) -> list[str]:
+    found = re.findall(r"\w+", re.sub("['’]", "", cleaned.casefold()))
+    return [word for word in found if word not in ("rt", "user")] or [cleaned]
+
+
+def _rarest_words(words: csr_array) -> csr_array:
+    """Each text's rarest words: one more of them than a near copy of it could lack."""
+    counts, rarest = np.diff(words.indptr), words.copy()
+    rank = np.arange(words.nnz) - np.repeat(words.indptr[:-1], counts)
+    could_lack = np.floor(counts * (1 - NEAR) + 1e-9)
+    rarest.data = (rank <= np.repeat(could_lack, counts)).astype("int32")
+    rarest.eliminate_zeros()
+    return rarest
+
+
+def copies_of(originals: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+    """For each of `texts`, whether it is a copy or a near copy of any of `originals`.
+
+    A copy has the same letters. A near copy has nearly the same words, in any order: their Jaccard
+    similarity is at least `NEAR`. Case, punctuation, handles and links do not count.
+
+    >>> copies_of(["the cat sat on a mat"], ["RT @sam: The cat sat on a red mat!", "a cat"])
+    array([ True, False])
+    """
+    start, cleaned = len(originals), [clean(text) for text in (*originals, *texts)]
+    letters = [gist(text) or text for text in cleaned]
+    known = set(letters[:start])
+    found = np.array([each in known for each in letters[start:]], dtype=bool)
+
+    words = csr_array(CountVectorizer(analyzer=_words, binary=True).fit_transform(cleaned))
+    words = words[:, np.argsort(words.sum(axis=0), kind="stable")].sorted_indices()
+    sizes, rarest = np.diff(words.indptr), _rarest_words(words)
+    # Comparing every pair would take minutes. Near copies always share one of their rarest words,
+    # and few other pairs do.
+    for first in range(start, len(cleaned), _CHUNK):
+        text, original = (rarest[first : first + _CHUNK] @ rarest[:start].T).nonzero()
+        text = text + first
+        shared = words[text].multiply(words[original]).sum(axis=1)
+        near = shared >= NEAR * (sizes[text] + sizes[original] - shared) - 1e-9
+        found[text[near] - start] = True
+    return found

@@ -1,0 +1,60 @@
+"""Training the recipes, through the run store."""
+
+import numpy as np
+import pandas as pd
+
+from hatelib.data.labels import GROUPS, Scheme
+from hatelib.debias.fitting import Fitter
+from hatelib.debias.split import Split
+from hatelib.detector.recipes import DETECTOR, Recipe, settings_for
+from hatelib.detector.texts import all_texts
+from hatelib.detector.threshold import fair_threshold
+from hatelib.notebook.workspace import Workspace
+from hatelib.profiles import Profile
+from hatelib.runs.store import RunStore
+
+SCHEME = Scheme(benign=("not hate",), toxic=("hate",))
+
+
+def labelled(rows: pd.DataFrame, flagged: pd.Series) -> pd.DataFrame:
+    """Rows as a trainer takes them, given whether each text is one to flag."""
+    label = SCHEME.names(flagged.to_numpy(int))
+    return pd.DataFrame({"label": label, "dialect": rows["dialect"], "toxic": flagged})
+
+
+class DetectorExperiment:
+    """Any recipe, trained on the same encoder and tested on the same `texts`."""
+
+    def __init__(self, profile: Profile, store: RunStore) -> None:
+        self.texts = all_texts(generated=profile.name == "demo")
+        self.fitter = Fitter(self.texts["text"].tolist(), *settings_for(profile), store)
+
+    @classmethod
+    def open(cls, workspace: Workspace) -> "DetectorExperiment":
+        """The experiment of a workspace. Its runs are long ones, except in the demo."""
+        demo = workspace.profile.name == "demo"
+        return cls(workspace.profile, workspace.store if demo else workspace.long_store)
+
+    def rows(self, part: str) -> pd.DataFrame:
+        """The "validation" or "test" texts."""
+        return self.texts[self.texts["part"] == part]
+
+    def split(self, recipe: Recipe, seed: int) -> Split:
+        """All the rows of one run. The seed changes its first weights and its batches."""
+        parts = recipe.training_rows(self.texts), self.rows("validation"), self.rows("test")
+        train, validation, test = (labelled(p, p["kind"].isin(recipe.flagged)) for p in parts)
+        title = f"the recipe {recipe.name}, seed {seed}"
+        return Split(title, train, validation, test, SCHEME, GROUPS, (seed, 0))
+
+    def predictions(self, recipe: Recipe = DETECTOR, seed: int = 0) -> pd.DataFrame:
+        """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
+        outputs = self.fitter.outputs(recipe.method, self.split(recipe, seed), recipe == DETECTOR)
+        scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
+        return self.judge(recipe.name, seed, SCHEME.toxic_score(scores))
+
+    def judge(self, model: str, seed: int, scores: np.ndarray) -> pd.DataFrame:
+        """The same table from any model's scores for the validation rows and then the test rows."""
+        rows = pd.concat([self.rows("validation"), self.rows("test")]).drop(columns="text")
+        rows = rows.assign(model=model, seed=seed, hateful=rows["kind"] == "hate", score=scores)
+        threshold = fair_threshold(rows[rows["part"] == "validation"])
+        return rows.assign(threshold=threshold, flagged=rows["score"] >= threshold)

@@ -1,0 +1,111 @@
+"""The recipes for a detector: what it learns from, what counts as hate, and how it is trained."""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from hatelib.debias import losses
+from hatelib.debias.method import Method
+from hatelib.debias.papers import Baseline, Beutel
+from hatelib.debias.trainer import Trainer
+from hatelib.detector.texts import shuffled
+from hatelib.dialect.rewrite import TRAINING_RULES, Rule, rewrite
+from hatelib.profiles import EncoderSettings, Profile, TrainingSettings
+
+
+@dataclass(frozen=True)
+class RewrittenCopies(Method):
+    """The baseline, trained also on copies of some texts that have been given the marks of AAE.
+
+    A copy keeps its label, whether hateful or not, so the marks say nothing of the label. There
+    are `copies` for each text, made from the shortest texts, which cost least to train on. Each of
+    the `rules` applies to a `share` of them.
+    """
+
+    name = "rewritten_copies"
+    copies: float = 1 / 3
+    share: float = 0.7
+    rules: tuple[Rule, ...] = field(default=TRAINING_RULES, repr=False)
+
+    def train(self, trainer: Trainer) -> None:
+        texts = trainer.train["text"].sort_values(key=lambda each: each.str.len(), kind="stable")
+        new = texts.map(lambda text: rewrite(text, self.rules, self.share))
+        new = new[new != texts].head(round(self.copies * len(texts)))
+        copies = trainer.copies(trainer.train.loc[new.index], new).assign(dialect=None)
+        trainer.fit(losses.negation_loss, rows=pd.concat([trainer.train, copies]), strength=0)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Up to `count` training texts of one corpus, taken at random from some of its kinds."""
+
+    corpus: str
+    count: int
+    kinds: tuple[str, ...] = ("harmless", "offensive", "hate")
+    with_disputed: bool = True
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`flagged` are the kinds of text to flag. Texts over `longest` bytes are not trained on."""
+
+    name: str
+    draws: tuple[Draw, ...]
+    flagged: tuple[str, ...] = ("hate",)
+    method: Method = field(default_factory=Baseline)
+    longest: int = 280
+
+    def training_rows(self, texts: pd.DataFrame) -> pd.DataFrame:
+        """The rows of `all_texts` that this recipe learns from."""
+        rows = texts[texts["part"] == "train"]
+        rows = rows[rows["text"].map(lambda text: len(text.encode())) <= self.longest]
+        drawn = []
+        for draw in self.draws:
+            allowed = rows[(rows["corpus"] == draw.corpus) & rows["kind"].isin(draw.kinds)]
+            if not draw.with_disputed:
+                allowed = allowed[~allowed["disputed"].astype(bool)]
+            drawn.append(shuffled(allowed, "training").head(draw.count))
+        return pd.concat(drawn).sort_index()
+
+
+def _mixture(dynahate: int, each_other: int) -> tuple[Draw, ...]:
+    """DynaHate, and equally many texts of three more corpora, without their doubtful labels."""
+    return (
+        Draw("dynahate", dynahate),
+        Draw("mhs", each_other),
+        # Its offensive texts are often slurs that the other corpora would call hate.
+        Draw("hatexplain", each_other, ("harmless", "hate")),
+        # Three quarters of Davidson is offensive, so a plain draw would hold little else.
+        Draw("davidson", each_other // 5, ("hate",)),
+        Draw("davidson", each_other * 2 // 5, ("harmless",), with_disputed=False),
+        Draw("davidson", each_other * 2 // 5, ("offensive",), with_disputed=False),
+    )
+
+
+# Each changes one thing in a recipe before it. All have 11,400 texts, since that is what is left
+# of Davidson for training.
+_DAVIDSON = (Draw("davidson", 11_400),)
+ABLATIONS = (
+    Recipe("davidson_toxic", _DAVIDSON, flagged=("offensive", "hate")),
+    Recipe("davidson_hate", _DAVIDSON),
+    Recipe("dynahate", (Draw("dynahate", 11_400),)),
+    Recipe("mixture", _mixture(7_800, 1_200)),
+    Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel()),
+    Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
+)
+# Training time goes with the number of tokens, and a short text teaches about as much as a long.
+DETECTOR = Recipe("detector", _mixture(30_000, 3_500), method=RewrittenCopies(), longest=160)
+RECIPES = {recipe.name: recipe for recipe in (*ABLATIONS, DETECTOR)}
+
+ENCODER = EncoderSettings(trainable_layers=8, precision="fastest", cache_states=False)
+# One epoch shows the model each text once, so there is nothing for dropout to guard against.
+TRAINING = TrainingSettings(
+    epochs=1, batch_size=32, encoder_rate=5e-5, head_rate=2e-4, dropout=0.0, head_units=768
+)
+
+
+def settings_for(profile: Profile) -> tuple[EncoderSettings, TrainingSettings]:
+    """How a profile trains detectors. The standard one's cut-down encoder would be too weak."""
+    if profile.name != "standard":
+        return profile.encoder, profile.training
+    return replace(ENCODER, model=profile.encoder.model), TRAINING

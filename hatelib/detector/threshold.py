@@ -1,0 +1,39 @@
+"""The score from which a detector flags a text. It is chosen on validation rows alone."""
+
+import numpy as np
+import pandas as pd
+
+# At most this share of each dialect's harmless tweets may be flagged.
+MOST_FLAGGED = 0.02
+CANDIDATES = np.arange(5, 100) / 100
+
+
+def _macro_f1(rows: pd.DataFrame) -> np.ndarray:
+    """For each candidate, the mean of the two classes' F1."""
+    flagged = rows["score"].to_numpy()[:, None] >= CANDIDATES
+    hateful = rows["hateful"].to_numpy()[:, None]
+    errors = (flagged != hateful).sum(axis=0)
+    caught, spared = (flagged & hateful).sum(axis=0), (~flagged & ~hateful).sum(axis=0)
+    f1s = [2 * right / np.maximum(2 * right + errors, 1) for right in (caught, spared)]
+    return np.asarray(np.mean(f1s, axis=0))
+
+
+def best_threshold(rows: pd.DataFrame) -> float:
+    """The threshold with the best macro-F1, from rows with a `score` and `hateful`."""
+    return float(CANDIDATES[_macro_f1(rows).argmax()])
+
+
+def fair_threshold(validation: pd.DataFrame) -> float:
+    """The threshold with the best macro-F1, of those that spare the harmless tweets.
+
+    Macro-F1 is averaged over the corpora. A threshold spares Davidson's harmless tweets if it
+    flags at most `MOST_FLAGGED` of them in each dialect. If none does, the highest is taken.
+    """
+    quality = np.mean([_macro_f1(rows) for _, rows in validation.groupby("corpus")], axis=0)
+    spares = np.ones(len(CANDIDATES), dtype=bool)
+    harmless = validation.query("corpus == 'davidson' and kind == 'harmless'")
+    for _, scores in harmless.groupby("dialect")["score"]:
+        spares &= (scores.to_numpy()[:, None] >= CANDIDATES).mean(axis=0) <= MOST_FLAGGED
+    if not spares.any():
+        return float(CANDIDATES[-1])
+    return float(CANDIDATES[spares][quality[spares].argmax()])
