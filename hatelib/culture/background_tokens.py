@@ -11,14 +11,15 @@ from scipy.special import expit
 
 from hatelib.culture.task import Task, log_loss
 from hatelib.encoder.allocator import release_memory
+from hatelib.encoder.batches import Batches
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Tensor, dense
-from hatelib.encoder.states import map_by_length, shuffled_batches
+from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.steps import Compiled, Step, initialise, reseed, warm_up_and_decay
 from hatelib.encoder.top import Top
 from hatelib.profiles import EncoderSettings, TrainingSettings
-from hatelib.progress import progress
+from hatelib.runs.work import Work
 
 # A token is met in few batches, so it needs larger steps than weights that every batch updates.
 _TOKEN_RATE = 3e-2
@@ -99,33 +100,32 @@ class BackgroundTokens:
         ]
         step, forward = Step(network, network.loss, groups), Compiled(network, network.logits)
         post, who = task.rows["post"].to_numpy(), task.rows["annotator"].to_numpy()
-        labels, lengths = task.train["label"].to_numpy("float32"), network.top.sizes(states, post)
-        train, validation, queries = task.parts
-
-        def inputs(rows: np.ndarray) -> dict[str, np.ndarray]:
-            batch = network.top.batch(states, post[rows], extra=tokens.shape[1])
-            return {**batch, "tokens": tokens[who[rows]]}
+        labels, (train, validation, queries) = task.train["label"].to_numpy("float32"), task.parts
+        batching = {"size": settings.batch_size, "extra": tokens.shape[1]}
+        work = Work.of("culture", (task.key, self.revision), self, variant=encoder.dtype)
+        bookmarks = Bookmarks.of(work, task.store, self.encoder)
 
         def logits(part: slice) -> np.ndarray:
-            return map_by_length(
-                lambda rows: forward.run(inputs(rows + part.start)),
-                lengths[part],
-                settings.batch_size,
+            batches = Batches.to_predict(network.top, states, post[part], **batching)
+            return batches.map(
+                lambda inputs, rows: forward.run({**inputs, "tokens": tokens[who[part][rows]]})
             )
 
-        epochs = [
-            shuffled_batches(lengths[train], settings.batch_size, rng)
-            for _ in range(settings.epochs)
-        ]
-        rates, best = iter(warm_up_and_decay(sum(map(len, epochs)))), np.inf
+        batches = Batches.shuffled(
+            network.top, states, post[train], epochs=settings.epochs, rng=rng, **batching
+        )
+        rates, best = warm_up_and_decay(len(batches)), np.inf
         result = np.full(len(post), np.nan)
         with enough_memory(settings.batch_size):
-            for batches in epochs:
-                for rows in progress(batches, f"  {self.name}", inner=True):
-                    step.update({**inputs(rows), "label": labels[rows]}, float(next(rates)))
-                scored = logits(validation)
+            for epoch in batches.by_epoch(settings.epochs):
+                for number in bookmarks.epoch(step, epoch, f"  {self.name}"):
+                    rows = batches.positions[number]
+                    known = {"tokens": tokens[who[rows]], "label": labels[rows]}
+                    step.update(batches.inputs(number) | known, float(rates[number]))
+                scored = bookmarks.result(lambda: logits(validation))
                 if (loss := log_loss(scored, task.validation["label"].to_numpy())) < best:
                     best, result[validation], weights = loss, scored, network.get_weights()
             network.set_weights(weights)
             result[queries] = logits(queries)
+        bookmarks.finish()
         return np.asarray(expit(result))

@@ -20,6 +20,7 @@ from hatelib.debias.seeding import seeded_globally
 from hatelib.debias.split import Split
 from hatelib.debias.trainer import Trainer
 from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.states import StatesInMemory, TokenStates
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
@@ -68,11 +69,19 @@ class Fitter:
 
     def _read(self, texts: Sequence[str]) -> TokenStates:
         """The states of texts that a method wrote. Folds share most, so they are remembered."""
+        if not self.encoder.settings.cache_states:
+            return self.encoder.states(texts)
         if new := sorted(set(texts) - self._states_of_copies.keys()):
             self._states_of_copies |= zip(new, self.encoder.in_memory(new).arrays, strict=True)
         return StatesInMemory([self._states_of_copies[text] for text in texts])
 
-    def trainer(self, split: Split, start: Method | None = None, shared: bool = False) -> Trainer:
+    def trainer(
+        self,
+        split: Split,
+        start: Method | None = None,
+        shared: bool = False,
+        bookmarks: Bookmarks | None = None,
+    ) -> Trainer:
         """A trainer with a pretrained encoder, or with the weights that `start` trained."""
         weights = None if start is None else self.weights(start, split)
         states, classes = self.states, len(split.scheme.classes)
@@ -80,7 +89,8 @@ class Fitter:
         if classes not in engines:
             engines[classes] = Engine(self.encoder, self.training, classes)
         train = split.train.assign(text=[self.texts[at] for at in split.train.index])
-        return Trainer(engines[classes], replace(split, train=train), states, self._read, weights)
+        split = replace(split, train=train)
+        return Trainer(engines[classes], split, states, self._read, weights, bookmarks)
 
     def data_of(self, split: Split) -> tuple[str, ...]:
         """What identifies the texts, rows and pretrained weights of a run."""
@@ -126,7 +136,8 @@ class Fitter:
 
     def _train(self, work: Work, method: Method, split: Split, keep: bool) -> dict[str, Any]:
         method = method.trained_by()
-        trainer = self.trainer(split, method.start(), shared=not work.yours)
+        bookmarks = Bookmarks.of(work, self.store, self.encoder.settings)
+        trainer = self.trainer(split, method.start(), not work.yours, bookmarks)
         began = time.perf_counter()
         with seeded_globally(split.seed, str(method)) if work.yours else nullcontext():
             method.train(trainer)
@@ -136,6 +147,7 @@ class Fitter:
         for snapshot, weights in trainer.snapshots.items():
             trainer.set_weights(weights)
             stored |= {f"{snapshot}_{k}": each for k, each in _test(method, trainer, split).items()}
+        bookmarks.finish()
         notice(f"Trained {work.title}, in {time.perf_counter() - began:.0f} s.")
         return stored
 

@@ -4,10 +4,11 @@ import keras
 import numpy as np
 from keras import ops
 
+from hatelib.encoder.batches import Batches
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Tensor, dense, get_matrices, set_matrices
-from hatelib.encoder.states import TokenStates, map_by_length
+from hatelib.encoder.states import TokenStates
 from hatelib.encoder.steps import Compiled, initialise, reseed
 from hatelib.encoder.top import Top
 from hatelib.profiles import TrainingSettings
@@ -96,12 +97,9 @@ class Predictor:
 
     def features(self, states: TokenStates, rows: np.ndarray) -> np.ndarray:
         """E(x) for some rows of `states`."""
-        top = self._network.encoder
-        return map_by_length(
-            lambda batch: self._features.run(top.batch(states, rows[batch])),
-            top.sizes(states, rows),
-            self._network.batch_size,
-        )
+        network = self._network
+        batches = Batches.to_predict(network.encoder, states, rows, size=network.batch_size)
+        return batches.map(lambda inputs, _: self._features.run(inputs))
 
     def heads(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """The class `scores`, and the `adversary`'s probability of AAE."""

@@ -10,13 +10,14 @@ from hatelib.data.labels import Scheme
 from hatelib.debias.engine import PARTS, WITH_PARTNERS, Engine, Loss
 from hatelib.debias.network import Network
 from hatelib.debias.split import Split
+from hatelib.encoder.batches import Batches
 from hatelib.encoder.device import enough_memory
-from hatelib.encoder.states import JoinedStates, TokenStates, shuffled_batches
+from hatelib.encoder.resuming import Bookmarks
+from hatelib.encoder.states import JoinedStates, TokenStates
 from hatelib.encoder.steps import Step, reseed, warm_up_and_decay
 from hatelib.errors import HatelibError
 from hatelib.metrics.groups import point_metrics
 from hatelib.profiles import TrainingSettings
-from hatelib.progress import progress
 
 
 def summarise(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> dict[str, float]:
@@ -45,9 +46,11 @@ class Trainer:
         states: TokenStates,
         read: Callable[[Sequence[str]], TokenStates],
         weights: list[np.ndarray] | None = None,
+        bookmarks: Bookmarks | None = None,
     ) -> None:
         """A row's index is its place in `states`, and `read` gives the states of other texts."""
         self._engine, self._states, self._read = engine, states, read
+        self._bookmarks = bookmarks or Bookmarks()
         self.train, self.validation = split.train.copy(), split.validation.copy()
         self.scheme, self.groups = split.scheme, split.groups
         self.history: list[dict[str, Any]] = []
@@ -112,7 +115,9 @@ class Trainer:
             self._features.clear()
         if (key := places.tobytes()) not in self._features:
             with enough_memory(self.settings.batch_size):
-                self._features[key] = self._engine.predict.features(self._states, places)
+                self._features[key] = self._bookmarks.result(
+                    lambda: self._engine.predict.features(self._states, places)
+                )
         return self._features[key]
 
     def predict(self, rows: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -169,29 +174,32 @@ class Trainer:
         class_weights = class_sizes ** -float(self.settings.class_balance)
         constants = {name: np.full(size, value, "float32") for name, value in settings.items()}
         frozen = None if "encoder" in parts else [self.features(side) for side in sides]
-        sizes = self.network.encoder.sizes(self._states, places).max(axis=0)
-        plan = [
-            shuffled_batches(sizes, size, self._rng) for _ in range(epochs or self.settings.epochs)
-        ]
-        per_epoch, batches = len(plan[0]), [batch for epoch in plan for batch in epoch]
+        epochs = epochs or self.settings.epochs
+        batches = Batches.shuffled(
+            self.network.encoder, self._states, places, size=size, epochs=epochs, rng=self._rng
+        )
         rates = warm_up_and_decay(len(batches)) if rate is None else np.full(len(batches), rate)
+
+        def inputs(number: int) -> dict[str, Any]:
+            batch = batches.positions[number]
+            if frozen is None:
+                found = batches.inputs(number)
+            else:
+                found = {"features": np.concatenate([side[batch] for side in frozen])}
+            if partner_rows is not None:
+                found[WITH_PARTNERS] = np.ones(size, "float32")
+            for key, table in (("rows", columns), ("extra", arrays)):
+                found[key] = {name: column[batch] for name, column in table.items()}
+            return {**found, "settings": constants}
+
         with enough_memory(size):
-            for at in progress(range(len(batches)), f"  {loss.__name__}", inner=True):
-                if at % per_epoch == 0:
-                    given = weights() if callable(weights) else weights
-                    columns["weight"] = _row_weights(given, class_weights)
-                batch = batches[at]
-                inputs: dict[str, Any]
+            for epoch in batches.by_epoch(epochs):
+                given = weights() if callable(weights) else weights
+                columns["weight"] = _row_weights(given, class_weights)
                 if frozen is None:
-                    inputs = self.network.encoder.batch(self._states, places[:, batch].ravel())
                     self._features.clear()
-                else:
-                    inputs = {"features": np.concatenate([side[batch] for side in frozen])}
-                if partner_rows is not None:
-                    inputs[WITH_PARTNERS] = np.ones(size, "float32")
-                for key, table in (("rows", columns), ("extra", arrays)):
-                    inputs[key] = {name: column[batch] for name, column in table.items()}
-                step.update({**inputs, "settings": constants}, float(rates[at]))
+                for number in self._bookmarks.epoch(step, epoch, f"  {loss.__name__}"):
+                    step.update(inputs(number), float(rates[number]))
 
     def evaluate(self, **notes: Any) -> dict[str, Any]:
         """Score the network on the validation rows, and add that to `history` with any notes."""

@@ -4,35 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from hatelib.debias import losses
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline, Beutel
-from hatelib.debias.trainer import Trainer
+from hatelib.detector.rewriting import RewrittenCopies
 from hatelib.detector.texts import shuffled
-from hatelib.dialect.rewrite import TRAINING_RULES, Rule, rewrite
 from hatelib.profiles import EncoderSettings, Profile, TrainingSettings
-
-
-@dataclass(frozen=True)
-class RewrittenCopies(Method):
-    """The baseline, trained also on copies of some texts that have been given the marks of AAE.
-
-    A copy keeps its label, whether hateful or not, so the marks say nothing of the label. There
-    are `copies` for each text, made from the shortest texts, which cost least to train on. Each of
-    the `rules` applies to a `share` of them.
-    """
-
-    name = "rewritten_copies"
-    copies: float = 1 / 3
-    share: float = 0.7
-    rules: tuple[Rule, ...] = field(default=TRAINING_RULES, repr=False)
-
-    def train(self, trainer: Trainer) -> None:
-        texts = trainer.train["text"].sort_values(key=lambda each: each.str.len(), kind="stable")
-        new = texts.map(lambda text: rewrite(text, self.rules, self.share))
-        new = new[new != texts].head(round(self.copies * len(texts)))
-        copies = trainer.copies(trainer.train.loc[new.index], new).assign(dialect=None)
-        trainer.fit(losses.negation_loss, rows=pd.concat([trainer.train, copies]), strength=0)
 
 
 @dataclass(frozen=True)

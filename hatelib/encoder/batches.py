@@ -19,6 +19,9 @@ from hatelib.progress import progress
 
 # The trunk wastes a part of its last batch, so it is given the texts of many of ours at once.
 _LOOK_AHEAD = 32
+# With this many batches, several widths of row are tried, to find the one that wastes least. Fewer
+# get the usual width, and so will often have a shape that is compiled already.
+_WORTH_A_SHAPE = 100
 
 
 class Batches:
@@ -77,19 +80,27 @@ class Batches:
         return cls(top, states, texts, positions, extra)
 
     def _one_shape(self) -> Shape:
-        """The shape with the fewest tokens into which every batch can be packed."""
-        lengths, extra = [self._states.lengths[texts] for texts in self._texts], self._extra
-        longest = max(each.max() for each in lengths)
-        # Attention costs the square of a row's width, so much wider rows are not tried.
-        widths = [width for width in self._top.widths if width >= longest][:4]
+        """A shape into which every batch can be packed."""
+        longest = max(self._states.lengths[texts].max() for texts in self._texts)
+        padded = next(width for width in self._top.widths if width >= longest)
+        widths = [padded + self._extra]
+        if len(self) >= _WORTH_A_SHAPE:
+            narrowest = -(-int(longest + self._extra) // 8) * 8
+            widths += range(narrowest, narrowest + 48, 8)
+        lengths = [self._states.lengths[texts] + self._extra for texts in self._texts]
         shapes = [
-            Shape(max(rows_needed(each + extra, width + extra) for each in lengths), width)
+            Shape(padded, max(rows_needed(each, width) for each in lengths), width)
             for width in widths
         ]
-        return min(shapes, key=lambda shape: shape.rows * (shape.width + extra))
+        return min(shapes, key=lambda shape: shape.rows * shape.width)
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    def by_epoch(self, epochs: int) -> list[range]:
+        """The numbers of the batches in each epoch."""
+        per_epoch = len(self) // epochs
+        return [range(start, start + per_epoch) for start in range(0, len(self), per_epoch)]
 
     def inputs(self, number: int) -> dict[str, Any]:
         """What the top takes for one batch."""

@@ -30,16 +30,17 @@ def rows_needed(lengths: np.ndarray, width: int) -> int:
     return int(pack(lengths, width).max()) // width + 1
 
 
-def layout(real: np.ndarray, rows: int = 0) -> dict[str, np.ndarray]:
-    """How to pack a padded batch, whose `real` marks its tokens, into fewer rows of that width.
+def layout(real: np.ndarray, rows: int = 0, width: int = 0) -> dict[str, np.ndarray]:
+    """How to pack a padded batch, whose `real` marks its tokens, into fewer rows.
 
-    `source` gives each packed slot's place in the flattened batch, and `text` its text, or −1.
-    `place` is the way back: each padded position's slot. Empty rows are added to make `rows`.
+    Rows have the batch's own width unless another is given, and empty ones are added to make
+    `rows`. `source` gives each packed slot's place in the flattened batch, and `text` its text,
+    or −1. `place` is the way back: each padded position's slot.
     """
-    width, (text, position) = real.shape[1], np.nonzero(real)
+    width, (text, position) = width or real.shape[1], np.nonzero(real)
     slots = pack(real.sum(axis=1), width)[text] + (np.cumsum(real, axis=1) - 1)[real]
     size = max(slots.max() // width + 1, rows) * width
     source, owner, place = np.zeros(size), np.full(size, -1), np.zeros(real.shape)
-    source[slots], owner[slots], place[real] = text * width + position, text, slots
+    source[slots], owner[slots], place[real] = text * real.shape[1] + position, text, slots
     found = {"source": source.reshape(-1, width), "text": owner.reshape(-1, width), "place": place}
     return {name: each.astype("int32") for name, each in found.items()}

@@ -15,8 +15,11 @@ import keras
 import numpy as np
 
 from hatelib.encoder.steps import Step, random_states
+from hatelib.profiles import EncoderSettings
 from hatelib.progress import notice, progress
 from hatelib.runs.array_files import Damaged, read_arrays, write_arrays
+from hatelib.runs.store import RunStore
+from hatelib.runs.work import Work
 
 BOOKMARK_FORMAT = 1
 SECONDS_BETWEEN_SAVES = 300
@@ -48,6 +51,18 @@ class Bookmarks:
             except Damaged:
                 notice(f"The unfinished run in {folder} is damaged, so it is starting again.")
                 shutil.rmtree(folder)
+
+    @classmethod
+    def of(cls, work: Work, store: RunStore, encoder: EncoderSettings) -> "Bookmarks":
+        """The bookmarks of some work. A run of one layer is over too soon to need any."""
+        if encoder.trainable_layers == 1 or work.key is None or store.afresh:
+            return cls()
+        return cls(store.path("unfinished", work.key))
+
+    def finish(self) -> None:
+        """Delete the bookmarks of a run that has ended."""
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
 
     def result(self, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """`compute()`, unless the run got this far before."""

@@ -157,7 +157,22 @@ def level_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> l
         emptiest_first = np.argsort(totals, kind="stable")
         batches[emptiest_first, number] = texts
         totals[emptiest_first] += lengths[texts]
+    _swap_until_level(batches, lengths)
     return list(batches[rng.permutation(count)])
+
+
+def _swap_until_level(batches: np.ndarray, lengths: np.ndarray) -> None:
+    """Swap a text between the fullest batch and the emptiest, for as long as that helps."""
+    totals = lengths[batches].sum(axis=1)
+    while True:
+        full, empty = totals.argmax(), totals.argmin()
+        moved = lengths[batches[full], None] - lengths[batches[empty]]
+        gap_after = np.abs(totals[full] - totals[empty] - 2 * moved)
+        if gap_after.min() >= totals[full] - totals[empty]:
+            return
+        give, take = np.unravel_index(gap_after.argmin(), gap_after.shape)
+        batches[full, give], batches[empty, take] = batches[empty, take], batches[full, give]
+        totals[[full, empty]] += -moved[give, take], moved[give, take]
 
 
 def map_by_length(

@@ -15,8 +15,9 @@ from hatelib.errors import HatelibError
 
 
 class Shape(NamedTuple):
-    """How many rows a packed batch has, and how many tokens of text fit in each."""
+    """A batch's texts are `padded` to one length, and then packed into `rows` of one `width`."""
 
+    padded: int
     rows: int
     width: int
 
@@ -37,9 +38,9 @@ class Top(keras.Layer):
         self.embeddings = Embeddings(shape, dtype) if encoder.frozen_layers is None else None
         self.blocks = [Block(shape, index, dtype, dropout) for index in range(first, last)]
         self.last = FirstTokenBlock(shape, last, dtype, dropout, encoder.settings.feed_forward)
-        # The widths to which texts may be padded. `Batches` says how one is chosen.
+        # Each padded width is one more compilation. Before the last layer, texts are packed.
         limit = min(encoder.settings.max_length, shape.positions)
-        steps = range(16, limit, 16) if self.blocks else (16, 28, 44)
+        steps = (64,) if self.blocks else (16, 28, 44)
         self.widths = (*(width for width in steps if width < limit), limit)
         self.built = True
 
@@ -56,10 +57,11 @@ class Top(keras.Layer):
 
         With a `shape`, they are packed into that. Otherwise they get the smallest that holds them.
         """
-        batch: dict[str, Any] = states.batch(texts, [shape.width] if shape else self.widths)
+        batch: dict[str, Any] = states.batch(texts, [shape.padded] if shape else self.widths)
         batch["real"] = np.pad(batch["real"], ((0, 0), (0, extra)), constant_values=True)
         if self.blocks:
-            batch |= layout(batch["real"], shape.rows if shape else 0)
+            rows, width = (shape.rows, shape.width) if shape else (0, 0)
+            batch |= layout(batch["real"], rows, width)
         return batch
 
     def call(

@@ -9,7 +9,7 @@ from typing import Any
 # Raise a family's version when a change is meant to move its results. `make accept` says when.
 TRAINING_VERSIONS = {
     "top layer": 1,  # An encoder of which only the last layer is trained.
-    "fine-tuning": 1,  # An encoder of which several layers are trained.
+    "fine-tuning": 2,  # An encoder of which several layers are trained.
     "estimator": 1,  # A scikit-learn classifier on the dialect study's folds.
     "culture": 1,  # The culture study's factorisation and its linear models.
     "language model": 1,

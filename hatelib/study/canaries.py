@@ -31,6 +31,7 @@ from hatelib.data.annotations import build
 from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import make_splits
 from hatelib.debias.panel import Panel
+from hatelib.detector.rewriting import RewrittenCopies
 from hatelib.dialect.corpus import prepare
 from hatelib.profiles import Profile, get_profile
 from hatelib.runs.store import RunStore
@@ -133,6 +134,13 @@ def _fine_tuned_dialect(store: RunStore) -> np.ndarray:
     return _scores(_dialect_experiment(_fully_trained(store), store), debias.Beutel())
 
 
+def _detector(store: RunStore) -> np.ndarray:
+    """Like the detector, this freezes the lower layers and does not cache their states."""
+    changes = {"model": _small_roberta(store), "trainable_layers": 2, "cache_states": False}
+    profile = get_profile("demo", changes | {"epochs": 1, "dropout": 0.0})
+    return _scores(_dialect_experiment(profile, store), RewrittenCopies())
+
+
 def _panel(store: RunStore) -> np.ndarray:
     panel = Panel(_top_layer(store), {"baseline": debias.Baseline()})
     views = (debias.Model.attention, debias.Model.attribution)
@@ -211,6 +219,7 @@ CANARIES = {
     "background tokens, fully trained": Canary(
         "fine-tuning", lambda store: _background_tokens(store, _fully_trained(store))
     ),
+    "detector": Canary("fine-tuning", _detector),
     "estimator": Canary("estimator", _estimator),
     "culture contest": Canary("culture", _culture_contest),
     "culture variants": Canary("culture", _culture_variants),
