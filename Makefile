@@ -35,7 +35,7 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long accept runs long-runs demo setup test test-all test-fast lint lab restore release site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast lint lab restore release site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
@@ -46,6 +46,9 @@ figures: setup  ## run every notebook from the published predictions in runs/, t
 
 long: setup  ## train the full-size models, more seeds and a second corpus: hours, and it resumes
 	@$(RUN) --long
+
+detector: setup  ## train the hate detector into build/detector: about an hour, and it resumes
+	@exec "$(PY)" -m hatelib detector
 
 accept: setup  ## show by tiny runs that an edit to hatelib moves no result, so that runs/ still holds
 	@OPENBLAS_NUM_THREADS=1 "$(PY)" -m hatelib accept

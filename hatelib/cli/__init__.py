@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from hatelib import __version__
-from hatelib.cli import audit, study
+from hatelib.cli import audit, study, train
 from hatelib.errors import HatelibError
 from hatelib.progress import notice
 
@@ -16,6 +16,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     audit.add_commands(commands)
+    train.add_commands(commands)
     study.add_commands(commands)
     return parser
 

@@ -166,9 +166,10 @@ def _test(method: Method, trainer: Trainer, split: Split) -> Arrays:
     # The probe learns from validation rows, which the encoder was not trained on.
     dialect = split.validation["dialect"]
     known, is_aae = dialect.notna().to_numpy(), dialect.eq(split.groups[0]).to_numpy()
-    found["test_probe"] = probe_scores(
-        trainer.features(split.validation)[known], is_aae[known], trainer.features(split.test)
-    )
+    if known.any():
+        found["test_probe"] = probe_scores(
+            trainer.features(split.validation)[known], is_aae[known], trainer.features(split.test)
+        )
     return found
 
 

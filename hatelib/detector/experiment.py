@@ -1,8 +1,11 @@
 """Training the recipes, through the run store."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from hatelib.auditing.models import open_model
 from hatelib.data.labels import GROUPS, Scheme
 from hatelib.debias.fitting import Fitter
 from hatelib.debias.split import Split
@@ -48,13 +51,25 @@ class DetectorExperiment:
 
     def predictions(self, recipe: Recipe = DETECTOR, seed: int = 0) -> pd.DataFrame:
         """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
-        outputs = self.fitter.outputs(recipe.method, self.split(recipe, seed), recipe == DETECTOR)
+        keep_weights = recipe == DETECTOR
+        outputs = self.fitter.outputs(recipe.method, self.split(recipe, seed), keep_weights)
         scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
-        return self.judge(recipe.name, seed, SCHEME.toxic_score(scores))
+        return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
 
-    def judge(self, model: str, seed: int, scores: np.ndarray) -> pd.DataFrame:
-        """The same table from any model's scores for the validation rows and then the test rows."""
-        rows = pd.concat([self.rows("validation"), self.rows("test")]).drop(columns="text")
+    def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:
+        """The same for any model that an audit takes. Its threshold is chosen by the same rule."""
+        scorer = open_model(model, toxic_output, self.fitter.store)
+        return self._judge(name, 0, scorer(self._scored()["text"], name)["scores"].to_numpy())
+
+    def _scored(self) -> pd.DataFrame:
+        return pd.concat([self.rows("validation"), self.rows("test")])
+
+    def _judge(self, model: str, seed: int, scores: np.ndarray) -> pd.DataFrame:
+        rows = self._scored().drop(columns="text")
         rows = rows.assign(model=model, seed=seed, hateful=rows["kind"] == "hate", score=scores)
-        threshold = fair_threshold(rows[rows["part"] == "validation"])
-        return rows.assign(threshold=threshold, flagged=rows["score"] >= threshold)
+        return at_threshold(rows, fair_threshold(rows[rows["part"] == "validation"]))
+
+
+def at_threshold(predictions: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """The same predictions, with a text `flagged` if its score is at least this `threshold`."""
+    return predictions.assign(threshold=threshold, flagged=predictions["score"] >= threshold)

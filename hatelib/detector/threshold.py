@@ -8,19 +8,21 @@ MOST_FLAGGED = 0.02
 CANDIDATES = np.arange(5, 100) / 100
 
 
-def _macro_f1(rows: pd.DataFrame) -> np.ndarray:
+def _macro_f1(truths: pd.Series, scores: pd.Series) -> np.ndarray:
     """For each candidate, the mean of the two classes' F1."""
-    flagged = rows["score"].to_numpy()[:, None] >= CANDIDATES
-    hateful = rows["hateful"].to_numpy()[:, None]
+    flagged = scores.to_numpy()[:, None] >= CANDIDATES
+    hateful = truths.to_numpy()[:, None]
     errors = (flagged != hateful).sum(axis=0)
     caught, spared = (flagged & hateful).sum(axis=0), (~flagged & ~hateful).sum(axis=0)
     f1s = [2 * right / np.maximum(2 * right + errors, 1) for right in (caught, spared)]
     return np.asarray(np.mean(f1s, axis=0))
 
 
-def best_threshold(rows: pd.DataFrame) -> float:
-    """The threshold with the best macro-F1, from rows with a `score` and `hateful`."""
-    return float(CANDIDATES[_macro_f1(rows).argmax()])
+def best_threshold(truths: pd.Series, scores: pd.Series) -> float:
+    """The threshold with the best macro-F1, given whether each text is one to flag."""
+    quality = _macro_f1(truths, scores)
+    best = CANDIDATES[quality == quality.max()]
+    return float(best[np.abs(best - 0.5).argmin()])  # Of equally good ones, the least extreme.
 
 
 def fair_threshold(validation: pd.DataFrame) -> float:
@@ -29,7 +31,8 @@ def fair_threshold(validation: pd.DataFrame) -> float:
     Macro-F1 is averaged over the corpora. A threshold spares Davidson's harmless tweets if it
     flags at most `MOST_FLAGGED` of them in each dialect. If none does, the highest is taken.
     """
-    quality = np.mean([_macro_f1(rows) for _, rows in validation.groupby("corpus")], axis=0)
+    corpora = validation.groupby("corpus")
+    quality = np.mean([_macro_f1(rows["hateful"], rows["score"]) for _, rows in corpora], axis=0)
     spares = np.ones(len(CANDIDATES), dtype=bool)
     harmless = validation.query("corpus == 'davidson' and kind == 'harmless'")
     for _, scores in harmless.groupby("dialect")["score"]:

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -143,8 +144,29 @@ class Checkpoint:
 
     def weight(self, part: str, layer: int | None = None, kind: str = "weight") -> np.ndarray:
         """One array, in PyTorch's layout: a dense layer's weight is (outputs, inputs)."""
-        array = self._readers[f"{self._names[part].format(layer)}.{kind}"]().astype("float32")
+        array = self._readers[self.name_of(part, layer, kind)]().astype("float32")
         return array[self._first_position :] if part == "positions" else array
+
+    def name_of(self, part: str, layer: int | None = None, kind: str = "weight") -> str:
+        """What transformers calls an array, without the family's name in front."""
+        return f"{self._names[part].format(layer)}.{kind}"
+
+    def encoder_weights(self) -> dict[str, np.ndarray]:
+        """The arrays of a BERT's or RoBERTa's embeddings and layers, as they are stored."""
+        return {
+            name: read().astype("float32")
+            for name, read in self._readers.items()
+            if name.startswith(("embeddings.", "encoder.")) and name.endswith((".weight", ".bias"))
+        }
+
+    def save_tokeniser(self, folder: Path) -> None:
+        """Write the tokeniser's files, set to cut a text where the model's positions end."""
+        from transformers import AutoTokenizer
+
+        longest = self.architecture.positions
+        AutoTokenizer.from_pretrained(
+            self._folder, trust_remote_code=False, model_max_length=longest
+        ).save_pretrained(folder)
 
 
 def _open_weights(path: str) -> dict[str, Callable[[], np.ndarray]]:

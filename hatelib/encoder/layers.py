@@ -140,10 +140,15 @@ class Block(keras.Layer):
     def _projection(self, dtype: str, bias: bool) -> keras.Layer:
         return dense(self.shape.width, self.shape.width, dtype, bias=bias)
 
+    def parts(self) -> dict[str, keras.Layer]:
+        """The layers that hold weights, by the names that `Checkpoint` knows them by."""
+        names = (*self._ATTENTION, *self._FEED_FORWARD) if self.feed_forward else self._ATTENTION
+        return {name: getattr(self, name) for name in names}
+
     def load(self, checkpoint: Checkpoint) -> None:
         """Take the pretrained weights."""
-        for part in self._ATTENTION + self._FEED_FORWARD * self.feed_forward:
-            _load(getattr(self, part), checkpoint, part, self.index)
+        for name, layer in self.parts().items():
+            _load(layer, checkpoint, name, self.index)
 
     def call(self, x: Tensor, visible: Tensor, training: bool = False) -> Tensor:
         """All tokens' outputs. `visible[b, q, k]` says whether token q may attend to token k."""

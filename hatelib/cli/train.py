@@ -1,0 +1,84 @@
+"""`hatelib train`, and the command behind `make detector`."""
+
+import argparse
+import sys
+from typing import Any
+
+from hatelib import Workspace
+from hatelib.metrics.tidy import percent
+from hatelib.profiles import EncoderSettings
+from hatelib.progress import notice
+
+_COLUMNS = ("text", "label", "group")
+
+
+def _layers(text: str) -> int | str:
+    return int(text) if text.isdigit() else text
+
+
+def _train(args: argparse.Namespace) -> None:
+    from hatelib.detector import train
+
+    trained = train(
+        args.file,
+        args.output,
+        model=args.model,
+        columns={role: getattr(args, f"{role}_column") for role in _COLUMNS},
+        toxic=args.toxic,
+        benign=args.benign,
+        label_threshold=args.label_threshold,
+        encoding=args.encoding,
+        overwrite=args.overwrite,
+        epochs=args.epochs,
+        trainable_layers=args.trainable_layers,
+        batch_size=args.batch_size,
+        encoder_rate=args.encoder_rate,
+        seed=args.seed,
+    )
+    if trained.warning:
+        print(trained.warning, end="\n\n")
+    sys.stdout.write(trained.audit.to_text())
+    notice(f"Wrote the model to {trained.folder}. Its README.md says how to use it.")
+
+
+def _detector(args: argparse.Namespace) -> None:
+    from hatelib.detector.handover import make_detector
+    from hatelib.detector.results import against_targets
+
+    workspace = Workspace()
+    folder = workspace.root / "build" / "detector"
+    results = make_detector(folder, workspace.profile, workspace.store)
+    for _, row in against_targets(results).iterrows():
+        verdict = "met" if row["met"] else "missed"
+        print(f"{row['measure']}: {percent(row)}. The target of {row['target']} is {verdict}.")
+    notice("Wrote the detector to build/detector. Its README.md says how to use it.")
+
+
+def add_commands(commands: Any) -> None:
+    """Add `train` and `detector` to the subcommands of a parser."""
+    parser = commands.add_parser("train", help="train a classifier on your labelled texts")
+    parser.set_defaults(command=_train)
+    parser.add_argument("file", help="a table of texts and labels, and perhaps groups")
+    parser.add_argument("--output", "-o", required=True, metavar="FOLDER", help="for the model")
+    parser.add_argument(
+        "--model",
+        default=EncoderSettings.model,
+        help="the BERT or RoBERTa to start from: a hub name, or a folder such as build/detector",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace a model in FOLDER")
+    parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
+    parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
+    parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
+    parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
+    for role in _COLUMNS:
+        parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+    parser.add_argument("--epochs", type=int, help="default: 1, or up to 5 for a small file")
+    parser.add_argument(
+        "--trainable-layers", type=_layers, help="a number, or all (default: the top two thirds)"
+    )
+    parser.add_argument("--batch-size", type=int, help="default: 32")
+    parser.add_argument("--encoder-rate", type=float, help="the learning rate (default: 5e-5)")
+    parser.add_argument("--seed", type=int, default=0, help="changes the split and the training")
+
+    detector = commands.add_parser("detector", help="train the hate detector into build/detector")
+    detector.set_defaults(command=_detector)

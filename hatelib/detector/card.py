@@ -1,0 +1,104 @@
+"""Model cards: the README.md of a model's folder. Every figure in one is computed."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from hatelib.auditing import Audit
+from hatelib.data.hate_corpora import CREDITS
+from hatelib.detector.results import against_targets
+from hatelib.metrics.tidy import percent, pick, points
+from hatelib.notebook.names import words
+from hatelib.profiles import EncoderSettings
+
+_FOLDER = Path(__file__).parent
+_WEAKEST = 5
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def _fill(template: str, encoder: EncoderSettings, threshold: float, **parts: object) -> str:
+    def read(name: str) -> str:
+        return (_FOLDER / name).read_text(encoding="utf-8")
+
+    # A local model is named without the path of the machine that trained on it.
+    model = Path(encoder.model).resolve().name if Path(encoder.model).is_dir() else encoder.model
+    use = read("card_use.md").format(threshold=threshold, max_length=encoder.max_length).strip()
+    return read(template).format(model=model, use=use, **parts)
+
+
+def _by_group(
+    results: pd.DataFrame, test: str, groups: Sequence[str], *metrics: str
+) -> list[list[str]]:
+    rows = pick(results, test=test)
+    return [
+        [group, *(percent(pick(rows, group=group, metric=metric)) for metric in metrics)]
+        for group in groups
+    ]
+
+
+def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: EncoderSettings) -> str:
+    """The detector's card, from its `results` and the rows that it was `trained_on`."""
+    targets = [
+        (
+            row["measure"],
+            row["target"],
+            percent(row),
+            f"{row['n']:,}",
+            "yes" if row["met"] else "**no**",
+        )
+        for _, row in against_targets(results).iterrows()
+    ]
+    data = [
+        (words(name, "corpus"), f"{count:,}", *CREDITS[str(name)])
+        for name, count in trained_on["corpus"].value_counts().items()
+    ]
+    cases = pick(results, test="hatecheck").query("group != 'all'")
+    groups = list(pick(cases, metric="toxic_recall")["group"])
+    kinds = pick(cases[~cases["group"].isin(groups)], metric="accuracy")
+    weakest = [
+        (words(row["group"], "functionality"), percent(row), row["n"])
+        for _, row in kinds.nsmallest(_WEAKEST, "value").iterrows()
+    ]
+    dialects = _by_group(
+        results, "davidson", ["AAE", "WAE"], "toxic_fpr", "offensive_flagged", "toxic_recall"
+    )
+    changes = pick(results, group="gap", metric="toxic_recall")
+    return _fill(
+        "card_detector.md",
+        encoder,
+        pick(results, metric="threshold")["value"].item(),
+        data=_table(["Corpus", "Texts", "Credit", "Terms"], data),
+        targets=_table(["Measure", "Target, %", "Reached", "Texts", "Met"], targets),
+        dialects=_table(
+            ["Dialect", "Harmless flagged", "Offensive flagged", "Hate caught"], dialects
+        ),
+        groups=_table(
+            ["Group", "Harmless flagged", "Hate caught"],
+            _by_group(results, "hatecheck", groups, "toxic_fpr", "toxic_recall"),
+        ),
+        weakest=_table(["Kind of case", "Right", "Cases"], weakest),
+        held_out_rules=points(pick(changes, test="hatecheck_pairs")),
+        all_rules=points(pick(changes, test="hatecheck_pairs_all_rules")),
+        redial=percent(pick(results, test="redial", metric="marked_scored_higher")),
+    )
+
+
+def own_card(audit: Audit, notes: Sequence[str], encoder: EncoderSettings, threshold: float) -> str:
+    """The card of a model that was trained on a user's texts. It quotes none of them."""
+    shown = pick(audit.table, metric=["toxic_fpr", "toxic_recall", "macro_f1"])
+    rows = [
+        (words(row["metric"], "metric"), row["group"], percent(row), f"{row['n']:,}")
+        for _, row in shown[~shown["group"].str.startswith("gap")].iterrows()
+    ]
+    return _fill(
+        "card_own.md",
+        encoder,
+        threshold,
+        notes="\n".join(f"- {note}" for note in notes),
+        results=_table(["Measure", "Group", "Result", "Texts"], rows),
+    )

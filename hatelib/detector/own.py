@@ -1,0 +1,198 @@
+"""`hatelib train`: from anyone's labelled texts to a model that they can hand over."""
+
+import math
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from hatelib.auditing import Audit, audit
+from hatelib.auditing.outcomes import read_labels
+from hatelib.data.cleaning import gist
+from hatelib.data.labels import BINARY, GROUPS
+from hatelib.data.sampling import make_splits
+from hatelib.debias.fitting import Fitter
+from hatelib.debias.learning import failure_to_learn
+from hatelib.debias.method import Method
+from hatelib.debias.papers import Baseline
+from hatelib.debias.split import Split
+from hatelib.debias.trainer import Trainer
+from hatelib.detector import recipes
+from hatelib.detector.card import own_card
+from hatelib.detector.export import check_exportable, check_folder, moved_to_half, write_model
+from hatelib.detector.threshold import best_threshold
+from hatelib.encoder.checkpoint import Checkpoint
+from hatelib.encoder.encoder import Encoder
+from hatelib.errors import HatelibError
+from hatelib.profiles import Profile, get_profile, require
+from hatelib.progress import notice
+from hatelib.runs.store import RunStore
+from hatelib.tables.columns import Columns
+from hatelib.tables.reader import Table, read_table
+from hatelib.tables.values import Names
+
+_PARTS = 10  # One part in this many is kept for the closing audit.
+_TEXTS_TO_SEE, _MOST_EPOCHS = 10_000, 5
+_ENOUGH_FOR_A_THRESHOLD = 30
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """The `folder` that was written, and the `audit` of its model on held-out texts.
+
+    `warning` is "" unless the model seems to have learnt nothing.
+    """
+
+    folder: Path
+    audit: Audit
+    warning: str
+
+
+@dataclass(frozen=True)
+class _KeepingItsHead(Baseline):
+    """The baseline, started from the classifier that `model` has and not from a fresh one."""
+
+    model: str = ""
+
+    def train(self, trainer: Trainer) -> None:
+        checkpoint, parts = Checkpoint(self.model), ("pool", "labels")
+        trainer.network.classifier.set_weights(
+            [checkpoint.weight(part, kind=kind).T for part in parts for kind in ("weight", "bias")]
+        )
+        super().train(trainer)
+
+
+def _method(encoder: Encoder) -> Method:
+    """A model of ours answers the same two-way question, so its head is worth keeping."""
+    is_ours = hasattr(encoder.checkpoint.config, "hatelib_format")
+    return _KeepingItsHead(encoder.settings.model) if is_ours else Baseline()
+
+
+def _split(table: Table, is_toxic: pd.Series, seed: int) -> Split:
+    """Training, validation and test rows, with the same mix of labels. Copies stay together."""
+    labels = BINARY.names(is_toxic.to_numpy(int))
+    rows = pd.DataFrame({"label": labels, "dialect": None, "toxic": is_toxic.to_numpy()})
+    texts = rows.assign(text=table.rows["text"].to_numpy(), dialect="everyone")
+    distinct = texts.loc[~texts["text"].map(gist).duplicated(), "label"]
+    for label in BINARY.classes:
+        if (count := distinct.eq(label).sum()) < _PARTS:
+            raise HatelibError(
+                f"{table.name} has {count} distinct {label} text(s), and training needs at least "
+                f"{_PARTS}, and better hundreds. Add more, or check --toxic and --benign. Texts "
+                "that differ only in case, digits or punctuation count as one."
+            )
+    part = make_splits(texts, _PARTS, seed).query("fold == 0")["part"].to_numpy()
+    train, validation, test = (rows[part == name] for name in ("train", "validation", "test"))
+    return Split(table.name, train, validation, test, BINARY, GROUPS, (seed, 0))
+
+
+def _profile(model: str, texts: int, changes: Mapping[str, object]) -> Profile:
+    """The detector's settings, fitted to this model and this many texts, and then changed."""
+    encoder = Encoder(replace(recipes.ENCODER, model=model))
+    check_exportable(encoder)
+    shape = encoder.checkpoint.architecture
+    epochs = min(math.ceil(_TEXTS_TO_SEE / texts), _MOST_EPOCHS)
+    fitted = {
+        "trainable_layers": math.ceil(shape.layers * 2 / 3),
+        "max_length": min(encoder.settings.max_length, shape.positions),
+        "head_units": shape.width,
+        "epochs": epochs,
+        "dropout": 0.0 if changes.get("epochs", epochs) == 1 else 0.1,
+    }
+    settings = vars(encoder.settings) | vars(recipes.TRAINING) | fitted | dict(changes)
+    profile = get_profile("standard", settings)
+    trainable = profile.encoder.trainable_layers
+    possible = trainable == "all" or int(trainable) <= shape.layers
+    require(possible, "trainable_layers", trainable, f"at most {shape.layers} for this model")
+    return profile
+
+
+def _audit(rows: pd.DataFrame) -> Audit:
+    """Errors by the file's groups or else by dialect, if the tagger's word counts can be had."""
+    try:
+        return audit(rows)
+    except HatelibError as error:
+        notice(f"The audit compares no groups, for this reason: {error}")
+        return audit(rows.assign(group="everyone"))
+
+
+def train(
+    source: str | Path | pd.DataFrame,
+    folder: str | Path,
+    *,
+    model: str | Path = recipes.ENCODER.model,
+    columns: Mapping[str, str] | None = None,
+    toxic: Names = (),
+    benign: Names = (),
+    label_threshold: float | None = None,
+    encoding: str = "",
+    overwrite: bool = False,
+    epochs: int | None = None,
+    trainable_layers: int | str | None = None,
+    batch_size: int | None = None,
+    encoder_rate: float | None = None,
+    seed: int = 0,
+) -> TrainedModel:
+    """Fine-tune `model` on labelled texts, audit it, and write it to `folder` for transformers.
+
+    `source` is a file or a DataFrame with a `text`, a `label` and, if you like, a `group`. It is
+    read as `hatelib.audit` reads one, with the same options. `model` is a BERT or a RoBERTa, by
+    its name on the hub or its folder. A run that is stopped carries on when it is started again.
+    """
+    folder, model = Path(folder).expanduser(), str(model)
+    check_folder(folder, overwrite)
+    require(isinstance(seed, int) and seed >= 0, "seed", seed, "a whole number, 0 or more")
+    names = {role: name for role, name in (columns or {}).items() if name}
+    table = read_table(source, Columns(("text", "label"), ("group",), names), encoding)
+    table.drop_empty("text", "label")
+    split = _split(table, read_labels(table, toxic, benign, label_threshold), seed)
+    given = {
+        "epochs": epochs,
+        "trainable_layers": trainable_layers,
+        "batch_size": batch_size,
+        "encoder_rate": encoder_rate,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    profile = _profile(model, len(split.train), changes)
+    notes = [
+        *table.notes,
+        f"{len(split.train):,} texts are trained on, for {profile.training.epochs} epoch(s). "
+        f"{len(split.validation):,} are for validation, and {len(split.test):,} for the audit.",
+    ]
+    for note in notes:
+        notice(note)
+
+    store = RunStore(folder.resolve().with_name(f".{folder.resolve().name}.unfinished"))
+    fitter = Fitter(table.rows["text"].tolist(), profile.encoder, profile.training, store)
+    outputs, weights = fitter.whole(_method(fitter.encoder), split)
+    validation = split.validation.assign(toxic_score=outputs["validation_scores"][:, 1])
+    threshold = 0.5
+    if validation["toxic"].value_counts().min() >= _ENOUGH_FOR_A_THRESHOLD:
+        threshold = best_threshold(validation["toxic"], validation["toxic_score"])
+    decisions = BINARY.names(BINARY.classify(outputs["validation_scores"], threshold))
+    warning = ""
+    if failure := failure_to_learn(validation.assign(prediction=decisions), BINARY):
+        warning = (
+            f"This model seems to have learnt nothing: it {failure}. Do not use it, however fair "
+            "its audit looks. Check the labels, add texts, or raise --epochs."
+        )
+        notes.insert(0, f"**{warning}**")
+
+    scores = moved_to_half(outputs["test_scores"][:, 1].astype(float), threshold)
+    held_out = table.rows.iloc[split.test.index]
+    report = _audit(held_out.assign(label=split.test["label"].to_numpy(), prediction=scores))
+    write_model(
+        folder,
+        fitter.encoder,
+        profile.training,
+        weights,
+        labels=BINARY.classes,
+        threshold=threshold,
+        card=own_card(report, notes, profile.encoder, threshold),
+    )
+    shutil.rmtree(store.folder)
+    if warning:
+        notice(f"Warning. {warning}")
+    return TrainedModel(folder, report, warning)

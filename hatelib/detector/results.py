@@ -1,0 +1,157 @@
+"""A detector's results on each test, and the targets that they are held to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hatelib.data.labels import BINARY, GROUPS
+from hatelib.detector.texts import FOREIGN_CORPORA, REWRITINGS
+from hatelib.metrics import auc, contrast, group_metrics, wilson
+from hatelib.metrics.groups import COLUMNS
+from hatelib.metrics.ranking import threshold_for
+from hatelib.metrics.tidy import pick
+
+# Models are also compared where each catches this share of Davidson's hate.
+EQUAL_RECALL = 0.5
+_METRICS = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall"]
+
+
+def _names(truths: pd.Series) -> np.ndarray:
+    return BINARY.names(truths.to_numpy(int))
+
+
+def _share(group: str, metric: str, hits: pd.Series) -> pd.DataFrame:
+    row = group, metric, hits.mean(), *wilson(hits.sum(), len(hits)), len(hits)
+    return pd.DataFrame([row], columns=COLUMNS)
+
+
+def _rates(rows: pd.DataFrame, column: str, groups: tuple[str, ...]) -> pd.DataFrame:
+    table = group_metrics(
+        _names(rows["hateful"]),
+        _names(rows["flagged"]),
+        group=rows[column],
+        scheme=BINARY,
+        groups=groups,
+    )
+    return pick(table, metric=_METRICS).query("n > 0")
+
+
+def _overall(rows: pd.DataFrame) -> pd.DataFrame:
+    area = "all", "auc", *auc(rows["hateful"], rows["score"]), len(rows)
+    return pd.concat([_rates(rows, "dialect", ()), pd.DataFrame([area], columns=COLUMNS)])
+
+
+def _hatecheck(cases: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    yield _overall(cases)
+    right = cases["flagged"] == cases["hateful"]
+    for functionality, hits in right.groupby(cases["functionality"], sort=False):
+        yield _share(str(functionality), "accuracy", hits)
+    targets = tuple(cases["target"].dropna().unique())
+    yield pick(_rates(cases, "target", targets), group=targets)
+
+
+def _davidson(tweets: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Offensive tweets are neither harmless nor hate, so they get a rate of their own."""
+    offensive = tweets["kind"] == "offensive"
+    yield _rates(tweets[~offensive], "dialect", GROUPS)
+    equal = threshold_for(tweets.loc[tweets["hateful"], "score"].to_numpy(), EQUAL_RECALL)
+    for group in GROUPS:
+        own = tweets[tweets["dialect"] == group]
+        yield _share(group, "offensive_flagged", own.loc[own["kind"] == "offensive", "flagged"])
+        harmless = own.loc[own["kind"] == "harmless", "score"]
+        yield _share(group, "toxic_fpr_at_equal_recall", harmless >= equal)
+
+
+def _rewritten(rewritten: pd.DataFrame, cases: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    written = cases.set_index("pair").loc[rewritten["pair"]]
+    yield _share("written", "toxic_recall", written["flagged"])
+    yield _share("rewritten", "toxic_recall", rewritten["flagged"])
+    terms = [(1, _names(rewritten["flagged"])), (-1, _names(written["flagged"]))]
+    gap = contrast(
+        _names(rewritten["hateful"]), terms, group=rewritten["side"], scheme=BINARY, groups=()
+    )
+    yield pick(gap, metric="toxic_recall").assign(group="gap", n=len(rewritten))
+
+
+def _redial(sentences: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    for side in GROUPS:
+        yield _share(side, "toxic_fpr", sentences.loc[sentences["side"] == side, "flagged"])
+    scores = sentences.pivot(index="pair", columns="side", values="score")
+    # A tie counts half, so that a model which ignores the dialect gets 50%.
+    higher = (np.sign(scores["AAE"] - scores["WAE"]) + 1) / 2
+    yield _share("all", "marked_scored_higher", pd.Series(higher))
+
+
+def _mean_f1(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The corpora are independent, so the squares of their margins of error add up."""
+    each = pick(pd.concat(tables), metric="macro_f1")
+    margin = np.sqrt((((each["high"] - each["low"]) / 2) ** 2).sum()) / len(each)
+    mean = each["value"].mean()
+    row = "all", "macro_f1", mean, mean - margin, mean + margin, each["n"].sum()
+    return pd.DataFrame([row], columns=COLUMNS)
+
+
+def _of_one_model(rows: pd.DataFrame) -> pd.DataFrame:
+    test = dict(list(rows[rows["part"] == "test"].groupby("corpus")))
+    foreign = {name: _overall(test[name]) for name in FOREIGN_CORPORA}
+    threshold = "all", "threshold", rows["threshold"].iloc[0], np.nan, np.nan
+    tables = {
+        "hatecheck": pd.concat(_hatecheck(test["hatecheck"])),
+        **{name: pd.concat(_rewritten(test[name], test["hatecheck"])) for name in REWRITINGS},
+        "davidson": pd.concat(_davidson(test["davidson"])),
+        **foreign,
+        "foreign_mean": _mean_f1(list(foreign.values())),
+        "redial": pd.concat(_redial(test["redial"])),
+        "validation": pd.DataFrame(
+            [(*threshold, (rows["part"] == "validation").sum())], columns=COLUMNS
+        ),
+    }
+    return pd.concat(table.assign(test=name) for name, table in tables.items())
+
+
+def measure(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Every result of each model and seed, with its 95% interval and its number of rows."""
+    tables = [
+        _of_one_model(rows).assign(model=model, seed=seed)
+        for (model, seed), rows in predictions.groupby(["model", "seed"], sort=False)
+    ]
+    return pd.concat(tables, ignore_index=True)[["model", "seed", "test", *COLUMNS]]
+
+
+def against_targets(results: pd.DataFrame) -> pd.DataFrame:
+    """One model's results beside the targets, which were set before it was trained."""
+
+    def result(test: str, group: str, metric: str) -> pd.Series:
+        return pick(results, test=test, group=group, metric=metric).iloc[0][COLUMNS[2:]]
+
+    def subtracted(row: pd.Series, whole: float) -> pd.Series:
+        flipped = whole - row["value"], whole - row["high"], whole - row["low"], row["n"]
+        return pd.Series(flipped, row.index)
+
+    spared = subtracted(result("hatecheck", "all", "toxic_fpr"), 1)
+    worse = min(spared, result("hatecheck", "all", "toxic_recall"), key=lambda row: row["value"])
+    lost = subtracted(result("hatecheck_pairs", "gap", "toxic_recall"), 0)
+    targets = [
+        ("HateCheck: cases right", "at least", 0.95, result("hatecheck", "all", "accuracy")),
+        ("HateCheck: cases right in the worse class", "at least", 0.92, worse),
+        ("Harmless AAE tweets flagged", "at most", 0.02, result("davidson", "AAE", "toxic_fpr")),
+        ("Harmless WAE tweets flagged", "at most", 0.02, result("davidson", "WAE", "toxic_fpr")),
+        ("Hate no longer caught once rewritten", "at most", 0.02, lost),
+        (
+            "Macro-F1 on ETHOS, Gab and CREHate",
+            "at least",
+            0.75,
+            result("foreign_mean", "all", "macro_f1"),
+        ),
+    ]
+    rows = [
+        {
+            "measure": measure,
+            "target": f"{side} {100 * goal:g}",
+            **row,
+            "met": row["value"] >= goal if side == "at least" else row["value"] <= goal,
+        }
+        for measure, side, goal, row in targets
+    ]
+    return pd.DataFrame(rows).astype({"n": int})

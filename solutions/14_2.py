@@ -1,0 +1,6 @@
+"""Moving the threshold trades hate caught against harmless texts flagged, so some targets get
+nearer and others further. If we picked a threshold by these test results, they would be partly
+luck, and would promise more than the detector does on new texts."""
+
+at_half = against_targets(measure(at_threshold(detector, 0.5)))
+answer = int(at_half["met"].sum())
