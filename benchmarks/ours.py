@@ -95,7 +95,9 @@ def encode() -> work.Timed:
 
 def finetune() -> work.Timed:
     from hatelib.debias import losses
-    from hatelib.debias.trainer import Engine, Fold, Trainer
+    from hatelib.debias.engine import Engine
+    from hatelib.debias.split import Split
+    from hatelib.debias.trainer import Trainer
 
     inputs, profile = work.inputs(), get_profile("paper")
     table = pd.DataFrame({name: inputs[name] for name in ("text", "label", "dialect")})
@@ -104,10 +106,10 @@ def finetune() -> work.Timed:
     encoder = Encoder(profile.encoder)
     engine = Engine(encoder, profile.training, len(DAVIDSON.classes))
     states = encoder.states(rows["text"].tolist())
-    fold = Fold(rows, rows, states, DAVIDSON, dialect.GROUPS, encoder.in_memory)
+    split = Split("the benchmark", rows, rows, rows, DAVIDSON, dialect.GROUPS, (0, 0))
 
     def run() -> float:
-        fit = Trainer(engine, fold, (0, 0)).fit
+        fit = Trainer(engine, split, states, encoder.in_memory).fit
         return work.timed(lambda: fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1))
 
     return run
@@ -120,8 +122,9 @@ def train_top() -> work.Timed:
     _ = experiment.states
 
     def run() -> None:
-        split = experiment.split()
-        scores = experiment.fitter._train(Baseline(), split, keep=False)["test_scores"]
+        fitter, split = experiment.fitter, experiment.split()
+        run = fitter.work(Baseline(), split, keep=False), Baseline(), split
+        scores = fitter._train(*run, keep=False)["test_scores"]
         work.check_accuracy(scores, DAVIDSON.codes(split.test["label"]))
 
     return lambda: work.timed(run)
