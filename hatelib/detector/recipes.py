@@ -70,13 +70,15 @@ ABLATIONS = (
     Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
 )
 # Training time goes with the number of tokens, and a short text teaches about as much as a long.
-DETECTOR = Recipe("detector", _mixture(30_000, 3_500), method=RewrittenCopies(), longest=160)
+DETECTOR = Recipe(
+    "detector", _mixture(21_000, 2_200), method=RewrittenCopies(copies=0.15), longest=120
+)
 RECIPES = {recipe.name: recipe for recipe in (*ABLATIONS, DETECTOR)}
 
-ENCODER = EncoderSettings(trainable_layers=8, precision="fastest", cache_states=False)
+ENCODER = EncoderSettings(trainable_layers=6, precision="fastest", cache_states=False)
 # One epoch shows the model each text once, so there is nothing for dropout to guard against.
 TRAINING = TrainingSettings(
-    epochs=1, batch_size=32, encoder_rate=5e-5, head_rate=2e-4, dropout=0.0, head_units=768
+    epochs=1, batch_size=32, encoder_rate=8e-5, head_rate=2e-4, dropout=0.0, head_units=768
 )
 
 
