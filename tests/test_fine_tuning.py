@@ -1,6 +1,6 @@
 """Training several layers: one shape of batch, states that are not cached, and resuming."""
 
-import sys
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,6 @@ from hatelib.encoder import resuming
 from hatelib.encoder.batches import Batches
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import StatesInMemory, level_batches
-from hatelib.encoder.steps import Step
 from hatelib.encoder.top import Top
 from hatelib.profiles import EncoderSettings
 
@@ -74,21 +73,18 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(make_experiment, monkey
         fitter.weights(method.start(), split)
     steps_taken, die_after = 0, None
 
-    def watch(frame, event, _):
-        """Kill the run between two steps. Patching hatelib would change the run's identity."""
+    def bar(items, description, **options):
+        """A progress bar that kills the run. Patching its own code would change its identity."""
         nonlocal steps_taken
-        if event == "call" and frame.f_code is Step.update.__code__:
-            if steps_taken == die_after:
-                raise Killed
-            steps_taken += 1
+        for item in items:
+            if description.endswith("loss"):
+                if steps_taken == die_after:
+                    raise Killed
+                steps_taken += 1
+            yield item
 
-    def train():
-        sys.setprofile(watch)
-        try:
-            return fitter.whole(method, split)
-        finally:
-            sys.setprofile(None)
-
+    monkeypatch.setattr("hatelib.progress.tqdm", bar)
+    train = functools.partial(fitter.whole, method, split)
     unbroken, unbroken_weights = train()
     fitter.store.path("dialect", fitter.work(method, split, keep=True).key).unlink()
     steps_of_a_run, steps_taken = steps_taken, 0

@@ -74,10 +74,10 @@ def add_commands(commands: Any) -> None:
         parser.add_argument(f"--{role}-column", default="", metavar="NAME")
     parser.add_argument("--epochs", type=int, help="default: 1, or up to 5 for a small file")
     parser.add_argument(
-        "--trainable-layers", type=_layers, help="a number, or all (default: the top two thirds)"
+        "--trainable-layers", type=_layers, help="a number, or all (default: the top half)"
     )
     parser.add_argument("--batch-size", type=int, help="default: 32")
-    parser.add_argument("--encoder-rate", type=float, help="the learning rate (default: 5e-5)")
+    parser.add_argument("--encoder-rate", type=float, help="the learning rate (default: 8e-5)")
     parser.add_argument("--seed", type=int, default=0, help="changes the split and the training")
 
     detector = commands.add_parser("detector", help="train the hate detector into build/detector")

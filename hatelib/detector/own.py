@@ -95,7 +95,7 @@ def _profile(model: str, texts: int, changes: Mapping[str, object]) -> Profile:
     shape = encoder.checkpoint.architecture
     epochs = min(math.ceil(_TEXTS_TO_SEE / texts), _MOST_EPOCHS)
     fitted = {
-        "trainable_layers": math.ceil(shape.layers * 2 / 3),
+        "trainable_layers": math.ceil(shape.layers / 2),
         "max_length": min(encoder.settings.max_length, shape.positions),
         "head_units": shape.width,
         "epochs": epochs,
