@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 from sklearn.metrics import f1_score
 from small_models import REFERENCE, TEXTS, write_model
 
@@ -27,7 +28,7 @@ from hatelib.detector.rewriting import RewrittenCopies
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import best_threshold, fair_threshold
 from hatelib.dialect.rewrite import HELD_OUT_RULES, RULES
-from hatelib.encoder.classifier import Classifier
+from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.encoder.encoder import Encoder
 from hatelib.metrics.tidy import pick
 from hatelib.profiles import EncoderSettings, TrainingSettings, get_profile
@@ -62,8 +63,7 @@ def labelled(n=300, learnable=True):
 
 def scores_of(folder, texts):
     """By the audit's reader of transformers folders, which is itself tested against PyTorch."""
-    classifier = Classifier(str(folder))
-    return classifier.probabilities(classifier.tokenise(texts))[:, 1]
+    return softmax(SequenceClassifier(str(folder), "float32").logits(texts), axis=1)[:, 1]
 
 
 @given(st.lists(sentences, min_size=1, max_size=8), st.lists(sentences, min_size=1, max_size=8))

@@ -67,7 +67,7 @@ def _check_numbers(threshold: float | None, of_labels: float | None, max_fpr: fl
         raise HatelibError("--max-fpr is a share from 0 to under 1, as in 0.05 for 5%.")
 
 
-def _leave_out(table: Table, skip_labels: Names, has_model: bool) -> list[str]:
+def leave_out(table: Table, skip_labels: Names, has_model: bool) -> list[str]:
     """Drop the rows that cannot be audited. If there are any, return a sentence that says so."""
     read = len(table.rows)
     for label in values.listed(skip_labels):
@@ -172,7 +172,7 @@ def audit(
     table = read_table(source, _wanted(names, dialects, has_model, needs_labels), encoding)
     if everything:
         table.notes.append("--all is not needed with a file, whose rows are all audited anyway.")
-    remarks = _leave_out(table, skip_labels, has_model)
+    remarks = leave_out(table, skip_labels, has_model)
     labels = Labels.read(table, toxic, benign, label_threshold)
     cut: Threshold = threshold
     if max_fpr is not None:

@@ -26,6 +26,7 @@ def _train(args: argparse.Namespace) -> None:
         columns={role: getattr(args, f"{role}_column") for role in _COLUMNS},
         toxic=args.toxic,
         benign=args.benign,
+        skip_labels=args.skip_labels,
         label_threshold=args.label_threshold,
         encoding=args.encoding,
         overwrite=args.overwrite,
@@ -68,6 +69,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace a model in FOLDER")
     parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
     parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
+    parser.add_argument("--skip-labels", default="", help="leave out the rows with these labels")
     parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
     parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
     for role in _COLUMNS:

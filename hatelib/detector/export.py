@@ -47,7 +47,7 @@ def check_folder(folder: Path, overwrite: bool) -> None:
     if not folder.exists() or not any(folder.iterdir()):
         return
     try:
-        is_ours = "hatelib_format" in json.loads((folder / "config.json").read_bytes())
+        is_ours = "hatelib" in json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError):
         is_ours = False
     if not is_ours:
@@ -132,7 +132,7 @@ def write_model(
             "label2id": {label: number for number, label in enumerate(labels)},
             "problem_type": "single_label_classification",
             "dtype": "float32",
-            "hatelib_format": FOLDER_FORMAT,
+            "hatelib": {"format": FOLDER_FORMAT},
         }
     )
     with room_for(folder):

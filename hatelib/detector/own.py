@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from hatelib.auditing import Audit, audit
-from hatelib.auditing.outcomes import read_labels
+from hatelib.auditing.entry import leave_out
+from hatelib.auditing.outcomes import Labels
 from hatelib.data.cleaning import gist
 from hatelib.data.labels import BINARY, GROUPS
 from hatelib.data.sampling import make_splits
@@ -33,6 +34,7 @@ from hatelib.tables.columns import Columns
 from hatelib.tables.reader import Table, read_table
 from hatelib.tables.values import Names
 
+_ROLES = ("text", "label", "group")
 _PARTS = 10  # One part in this many is kept for the closing audit.
 _TEXTS_TO_SEE, _MOST_EPOCHS = 10_000, 5
 _ENOUGH_FOR_A_THRESHOLD = 30
@@ -66,7 +68,7 @@ class _KeepingItsHead(Baseline):
 
 def _method(encoder: Encoder) -> Method:
     """A model of ours answers the same two-way question, so its head is worth keeping."""
-    is_ours = hasattr(encoder.checkpoint.config, "hatelib_format")
+    is_ours = hasattr(encoder.checkpoint.config, "hatelib")
     return _KeepingItsHead(encoder.settings.model) if is_ours else Baseline()
 
 
@@ -126,6 +128,7 @@ def train(
     columns: Mapping[str, str] | None = None,
     toxic: Names = (),
     benign: Names = (),
+    skip_labels: Names = (),
     label_threshold: float | None = None,
     encoding: str = "",
     overwrite: bool = False,
@@ -145,9 +148,12 @@ def train(
     check_folder(folder, overwrite)
     require(isinstance(seed, int) and seed >= 0, "seed", seed, "a whole number, 0 or more")
     names = {role: name for role, name in (columns or {}).items() if name}
+    if unknown := sorted(set(names) - set(_ROLES)):
+        raise HatelibError(f"{unknown[0]!r} is not a column's role. Use {', '.join(_ROLES)}.")
     table = read_table(source, Columns(("text", "label"), ("group",), names), encoding)
-    table.drop_empty("text", "label")
-    split = _split(table, read_labels(table, toxic, benign, label_threshold), seed)
+    leave_out(table, skip_labels, has_model=True)
+    labels = Labels.read(table, toxic, benign, label_threshold)
+    split = _split(table, labels.is_toxic(labels.scheme()), seed)
     given = {
         "epochs": epochs,
         "trainable_layers": trainable_layers,
