@@ -1,6 +1,6 @@
 """The trainable part of an encoder."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -12,6 +12,14 @@ from hatelib.encoder.layers import Block, Embeddings, FirstTokenBlock, Tensor
 from hatelib.encoder.packing import layout
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
+
+
+class Shape(NamedTuple):
+    """A batch's texts are `padded` to one length, and then packed into `rows` of one `width`."""
+
+    padded: int
+    rows: int
+    width: int
 
 
 class Top(keras.Layer):
@@ -42,16 +50,19 @@ class Top(keras.Layer):
             if layer is not None:
                 layer.load(checkpoint)
 
-    def sizes(self, states: TokenStates, texts: np.ndarray) -> np.ndarray:
-        """What to batch some texts by: their lengths or, if packing evens those out, the width."""
-        lengths = states.lengths[texts]
-        return np.searchsorted(self.widths, lengths) if self.blocks else lengths
+    def batch(
+        self, states: TokenStates, texts: np.ndarray, extra: int = 0, shape: Shape | None = None
+    ) -> dict[str, Any]:
+        """The input for some texts, each of which will be given `extra` learned tokens.
 
-    def batch(self, states: TokenStates, texts: np.ndarray, extra: int = 0) -> dict[str, Any]:
-        """The input for some texts, each of which will be given `extra` learned tokens."""
-        batch: dict[str, Any] = states.batch(texts, self.widths)
+        With a `shape`, they are packed into that. Otherwise they get the smallest that holds them.
+        """
+        batch: dict[str, Any] = states.batch(texts, [shape.padded] if shape else self.widths)
         batch["real"] = np.pad(batch["real"], ((0, 0), (0, extra)), constant_values=True)
-        return batch | layout(batch["real"]) if self.blocks else batch
+        if self.blocks:
+            rows, width = (shape.rows, shape.width) if shape else (0, 0)
+            batch |= layout(batch["real"], rows, width)
+        return batch
 
     def call(
         self, batch: dict[str, Tensor], extra: Tensor = None, training: bool = False

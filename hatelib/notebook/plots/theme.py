@@ -73,6 +73,11 @@ def themed(draw: Callable[P, R]) -> Callable[P, R]:
     return under_theme
 
 
+def use_theme() -> None:
+    """Apply the theme from now on, for a notebook that draws with matplotlib itself."""
+    mpl.rcParams.update(_STYLE)
+
+
 def wrapped(name: object, width: int = 60) -> str:
     """A name in lines of at most this many characters."""
     return textwrap.fill(str(name)[:120], width)
