@@ -3,6 +3,7 @@
 import html
 import re
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -27,15 +28,18 @@ __all__ = [
 ]
 
 
-def say(text: str, *, learnt: bool = True) -> None:
+def say(text: str, *, learnt: bool = True, see: Mapping[str, str] | None = None) -> None:
     """Show a computed paragraph. Emphasis works; HTML, links and maths stay as text.
 
-    A paragraph about models is left out unless they have all `learnt` something.
+    A paragraph about models is left out unless they have all `learnt` something. `see` has
+    links to end it with, from their words to their addresses.
     """
     if not learnt:
         text = "*No conclusion is drawn here, because one of the models has learnt nothing.*"
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace("](", "]\\(")
-    display(Markdown(textwrap.dedent(escaped).replace("$", "\\$").strip()))
+    paragraph = textwrap.dedent(escaped).replace("$", "\\$").strip()
+    links = ", ".join(f"[{label}]({address})" for label, address in (see or {}).items())
+    display(Markdown(f"{paragraph} (See {links}.)" if links else paragraph))
 
 
 def moved(change: pd.Series) -> str:

@@ -1,126 +1,132 @@
-"""The study's findings in plain sentences, from whichever notebooks have published their tables."""
+"""The study's findings in everyday words, from whichever notebooks have written their tables."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import pandas as pd
 
 from hatelib.metrics.tidy import pick
-from hatelib.notebook.names import words
 from hatelib.notebook.workspace import Workspace
 
 Reader = Callable[[str], pd.DataFrame]
-_DIALECTS = {"AAE": "African American English (AAE)", "WAE": "White-aligned English (WAE)"}
-_SHOWN = ["baseline", "xia_last", "beutel", "paired_logits", "recommended"]
+_DIALECTS = {"AAE": "African American English", "WAE": "White-aligned English"}
+_SHOWN = {
+    "baseline": "An ordinary classifier",
+    "xia_last": "With Xia's method",
+    "beutel": "With Beutel's method",
+    "global_threshold": "Made more reluctant to flag",
+    "reweighing": "With its training texts reweighed",
+}
 
 
-def _percent(rows: pd.DataFrame, decimals: int = 0) -> str:
-    return f"{rows['value'].iloc[0]:.{decimals}%}"
+def _own_rates(effects: pd.DataFrame) -> pd.DataFrame:
+    return pick(effects, control="none", side="method")
 
 
-def _rates(table: pd.DataFrame) -> pd.DataFrame:
-    own = pick(table, corpus=table["corpus"].iloc[0], fold="all", method=_SHOWN)
-    return pick(own, metric=["toxic_fpr", "toxic_recall"], group=list(own["group"].unique()[:2]))
+def _groups(effects: pd.DataFrame) -> list[str]:
+    return list(effects["group"].unique()[:2])
 
 
 def main_rates(dialect: Workspace) -> pd.DataFrame | None:
-    """The table behind the overview's figure, if notebook 09 has been run."""
-    table = dialect.read_result("mitigation_results")
-    return None if table is None else _rates(table)
+    """The table behind the overview's figure, if notebook 09 has one."""
+    effects = dialect.read_result("09_effects")
+    if effects is None or effects.empty:
+        return None
+    rates = pick(_own_rates(effects), method=list(_SHOWN), metric=["toxic_fpr", "toxic_recall"])
+    rates = pick(rates, group=_groups(effects))[
+        ["method", "metric", "group", "value", "low", "high"]
+    ]
+    return rates.assign(classifier=rates["method"].map(_SHOWN))
+
+
+def _in_100(table: pd.DataFrame, **which: object) -> str:
+    """The one value that `which` picks out, as a whole number of hundredths."""
+    return f"{100 * pick(table, **which)['value'].iloc[0]:.0f}"
 
 
 def _bias(read: Reader) -> str:
-    rates = pick(_rates(read("mitigation_results")), method="baseline", metric="toxic_fpr")
-    if not read("09_learnt").set_index("method")["learnt"]["baseline"]:
-        return "**The classifier has learnt nothing**, so its gap between the groups means nothing."
-    names = {} if rates["corpus"].iloc[0] == "generated" else _DIALECTS
-    first, second = (
-        f"{row['value']:.0%} of harmless {names.get(row['group'], row['group'])}"
-        for _, row in rates.iterrows()
-    )
-    return f"**A classifier flags {first}, and {second}.**"
-
-
-def _adversaries(read: Reader) -> str:
-    gains = pick(read("11_findings"), finding="gap_at_equal_recall")
-    corpus, beaten = gains["trial"].str.partition(",")[0], gains["high"].lt(0)
-    at_home = corpus.eq(corpus.iloc[0])
-    here, there = beaten[at_home], beaten[~at_home]
-    lead = "seldom beat" if here.mean() <= 1 / 4 else "can beat"
-    said = (
-        f"**Two adversarial methods {lead} a stricter threshold on our main corpus**: they close "
-        f"that gap further in {here.sum()} of {len(here)} comparisons."
-    )
-    if there.empty:
-        return said
-    said += f" On a second they do in {there.sum()} of {len(there)}"
-    with suppress(LookupError):
-        xia = pick(read("11_more_training"), finding="gap_at_equal_recall", sampling="matched")
-        gain = -xia.set_index("against")["value"]
-        if gain["the baseline"] > max(0, 2 * gain["the control"]):
-            said += ", but the largest gain is mostly from extra training"
-    return f"{said}."
-
-
-def _mending(read: Reader) -> str:
-    chosen = set(read("09_choice")["chosen"])
-    advice = (
-        "the threshold"
-        if len(chosen) > 1 or chosen == {"baseline"}
-        else words(min(chosen), "method")
-    )
-    higher = read("10_aae_scored_higher")
-    higher = pick(higher, test=higher["test"].iloc[0])
-    before, after = (_percent(pick(higher, method=each)) for each in ("baseline", "paired_logits"))
+    if (effects := read("09_effects")).empty:
+        return (
+            "**The classifier has learnt nothing**, so its treatment of each group means nothing."
+        )
+    invented = read("mitigation_results")["corpus"].iloc[0] == "generated"
+    rates, (first, second) = pick(_own_rates(effects), metric="toxic_fpr"), _groups(effects)
+    names = [each if invented else _DIALECTS.get(each, each) for each in (first, second)]
     return (
-        f"**The recommendation is {advice}.** But pairing texts with rewritten copies takes the "
-        f"share of harmless sentence pairs whose AAE side scores higher from {before} to {after}."
+        f"**An ordinary classifier flags {_in_100(rates, method='baseline', group=first)} of every "
+        f"100 harmless texts in {names[0]}, and {_in_100(rates, method='baseline', group=second)} "
+        f"in {names[1]}.** Other data can differ, so measure your own classifier before you change "
+        "it."
     )
 
 
-def _labels(read: Reader) -> str:
-    change = pick(read("12_instructions"), labelled="hateful", told="change").set_index("group")
-    first, second = (
-        f"{100 * change['value'][each]:+.0f}".replace("-", "−") for each in ("AAE", "WAE")
+def _remedies(read: Reader) -> str:
+    ratios = pick(_own_rates(read("09_effects")), metric="ratio").set_index("method")["value"]
+    first, second = _groups(read("09_effects"))
+    return (
+        f"**The usual remedies leave harmless {first} flagged {ratios['xia_last']:.1f} and "
+        f"{ratios['beutel']:.1f} times as often as harmless {second}, against "
+        f"{ratios['baseline']:.1f} times before.** Those are Xia's and Beutel's methods, which try "
+        "to hide the dialect from the classifier. Making it more reluctant to flag gives "
+        f"{ratios['global_threshold']:.1f}, and giving its training texts other weights "
+        f"{ratios['reweighing']:.1f}. Each has a price, so judge a remedy by both dialects' "
+        "rates."
+    )
+
+
+def _planted(read: Reader) -> str:
+    removed = read("09_planted_removed")
+    removed = pick(removed, planted=removed["planted"].max(), control="none")
+    beutel, xia, corrected = (
+        _in_100(removed, method=each) for each in ("beutel_1", "xia_last_0.025", "corrected_150")
     )
     return (
-        f"**The labels depend on instructions.** Guidelines change the “hateful” votes by {first} "
-        f"points on {change['n']['AAE']} AAE tweets, and by {second} on {change['n']['WAE']} WAE."
+        f"**When we plant a bias in the training labels, Beutel's method removes {beutel}% of it, "
+        f"and Xia's {xia}%.** Correcting 150 of the wrong labels removes {corrected}%. So check a "
+        "sample of your labels, and try a remedy on a bias that you know before you trust it."
+    ).replace(" -", " −")
+
+
+def _detector(read: Reader) -> str:
+    results = pick(read("detector_results"), model="detector")
+    right = _in_100(results, test="hatecheck", group="all", metric="accuracy")
+    first, second = (
+        [_in_100(results, test="davidson", group=group, metric=metric) for metric in metrics]
+        for group in _DIALECTS
+        for metrics in [("toxic_fpr", "toxic_recall")]
+    )
+    return (
+        f"**A detector that is trained to find hate, and not rudeness, flags {first[0]} of every "
+        f"100 harmless AAE texts, and {second[0]} in WAE.** It is right on {right}% of a standard "
+        f"set of tricky sentences. But of tweets labelled as hate it catches only {first[1]}% in "
+        f"AAE and {second[1]}% in WAE, so use it to help a person, and not in place of one."
     )
 
 
 def _culture(read: Reader) -> str:
     accuracy = read("06_accuracy")
-    seen, new, ids = (
-        _percent(pick(accuracy, model=model, protocol=protocol), 1)
-        for model, protocol in (
-            ("culture_mf", "annotation"),
-            ("culture_mf", "post"),
-            ("id_logistic", "annotation"),
-        )
-    )
+    seen = _in_100(accuracy, model="culture_mf", protocol="annotation")
+    new = _in_100(accuracy, model="culture_mf", protocol="post")
+    ids = _in_100(accuracy, model="id_logistic", protocol="annotation")
     return (
-        f"**A model of culture predicts {seen} of people's judgements, and knowing only the post's "
-        f"and the person's ids predicts {ids}.** On new posts the model gets {new}."
+        f"**A model of people's backgrounds predicts {seen}% of their judgements of hate. Knowing "
+        f"only who is judging, and what others said of the same post, predicts {ids}%.** On posts "
+        f"that nobody has judged, the model gets {new}%. So test such a model on new posts and new "
+        "people."
     )
 
 
-def _background(read: Reader) -> str:
-    most = read("08_newcomer_loss")["known"].max()
-    first, *others = (
-        f"about {worth:.0f}" if worth <= most else f"over {most}"
-        for worth in read("08_background_worth")["value"]
-    )
-    second = f" On a second dataset it is worth {others[0]}." if others else ""
-    return f"**A stranger's whole background is worth {first} of their own judgements.**{second}"
-
-
-def in_sentences(dialect: Workspace, culture: Workspace) -> str:
-    """A Markdown list of the findings, and a command for any that cannot be stated yet."""
-    found = [dialect.warning]
-    lacking: dict[str, None] = {}
-    parts = [(dialect, each) for each in (_bias, _adversaries, _mending, _labels)]
-    for workspace, finding in [*parts, (culture, _culture), (culture, _background)]:
+def in_sentences(dialect: Workspace, culture: Workspace) -> list[tuple[str, dict[str, str]]]:
+    """Each finding with links to its chapters, and a command for any that cannot be stated yet."""
+    closing = {"Closing the gap": "09_closing_the_gap.ipynb"}
+    found: list[tuple[str, dict[str, str]]] = []
+    commands: dict[str, None] = {}
+    for workspace, finding, target, chapters in (
+        (dialect, _bias, "all", {"The baseline": "02_baseline.ipynb"}),
+        (dialect, _remedies, "all", closing | {"Does it hold?": "11_does_it_hold.ipynb"}),
+        (dialect, _planted, "long", closing),
+        (dialect, _detector, "long", {"A better detector": "14_a_better_detector.ipynb"}),
+        (culture, _culture, "all", {"Culture": "06_crehate_culture_mf.ipynb"}),
+    ):
 
         def read(name: str, workspace: Workspace = workspace) -> pd.DataFrame:
             if (table := workspace.read_result(name)) is None:
@@ -128,11 +134,10 @@ def in_sentences(dialect: Workspace, culture: Workspace) -> str:
             return table
 
         try:
-            found.append(f"- {finding(read)}")
-        except LookupError:
-            lacking[f"`{workspace.command('all')}`"] = None
-    if lacking:
-        found.append(
-            f"\n*Some findings are missing. Any that the data allows need {' and '.join(lacking)}.*"
-        )
-    return "\n".join(found)
+            found.append((finding(read), chapters))
+        except (LookupError, ValueError):
+            commands[f"`{workspace.command(target)}`"] = None
+    if commands:
+        needed = " and ".join(commands)
+        found.append((f"*Some findings are missing. Any that the data allows need {needed}.*", {}))
+    return found

@@ -73,6 +73,12 @@ def predictions(
     return pd.concat(tables or [pd.DataFrame()])
 
 
+def finished_seeds(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Leave out any seed that lacks some models, so that every mean is over the same seeds."""
+    models = predictions[["seed", "planted", "method"]].drop_duplicates()["seed"].value_counts()
+    return pick(predictions, seed=sorted(models.index[models == models.max()]))
+
+
 def scores(corpus: Corpus, predictions: pd.DataFrame) -> pd.DataFrame:
     """The main metrics of each `planted` share, `method` and `seed`, against the true labels."""
 
