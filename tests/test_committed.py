@@ -16,6 +16,7 @@ from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
 from hatelib.notebook.prose import pick
 from hatelib.profiles import SETTING_NAMES
+from hatelib.study.findings import in_sentences
 from hatelib.study.headlines import headlines
 from hatelib.workflow.notebooks import find_notebooks
 
@@ -71,7 +72,7 @@ def test_a_notebook_has_short_cells_words_for_headers_and_agrees_with_hatelib(na
 def test_a_notebook_loads_nothing_that_another_saved(name):
     cells = nbformat.read(NOTEBOOKS[name].path, 4).cells
     code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
-    assert not re.search(r"made_by=|(Experiment\.open|Corpus\.load|Annotations\.load)\(", code)
+    assert not re.search(r"made_by=|\b(Experiment\.open|Corpus\.load|Annotations\.load)\(", code)
     assert NOTEBOOKS[name].needs == ()
 
 
@@ -126,10 +127,12 @@ def test_the_committed_baseline_meets_its_floor():
     assert pick(pooled, metric="macro_f1")["value"].item() >= 0.72
 
 
-def test_the_readmes_figures_are_the_published_ones():
-    readme = (ROOT / "README.md").read_text()
-    figures = pd.read_csv(ROOT / "runs" / "headlines.csv")
-    assert [name for name, value in figures.to_numpy() if f"{100 * value:.1f}" not in readme] == []
+def test_the_readmes_findings_and_the_headlines_are_those_of_the_committed_tables():
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    found = in_sentences(Workspace(), Workspace(study="culture"))
+    assert (len(found), [text for text, _ in found if text not in readme]) == (5, [])
+    recorded = pd.read_csv(ROOT / "runs" / "headlines.csv")
+    pd.testing.assert_frame_equal(headlines(Workspace()), recorded, atol=1e-5)
 
 
 def test_the_headline_accuracies_are_crehates_alone():

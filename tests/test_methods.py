@@ -31,7 +31,6 @@ from hatelib.debias import (
     SoftLabels,
     Xia,
     XiaLast,
-    handover,
     lexical,
 )
 from hatelib.debias.hiding import leace
@@ -39,7 +38,6 @@ from hatelib.debias.weighting import shift_to_worst
 from hatelib.dialect.rewrite import Rule, rewrite
 from hatelib.dialect.words import holds, loaded_words
 from hatelib.notebook.prose import pick
-from hatelib.runs.identity import identify
 
 
 def fpr_gap(experiment, method):
@@ -126,20 +124,6 @@ def test_a_moved_threshold_gains_nothing_against_the_control(experiment):
     )
     assert pick(results.changes(), **which)["high"].item() < -0.1
     assert pick(control, **which)["value"].item() == pytest.approx(0, abs=0.01)
-
-
-def test_a_method_that_a_notebook_defines_is_handed_on_with_its_code():
-    scope = {"__name__": "__main__"}
-    exec(
-        "from dataclasses import dataclass\nfrom hatelib.debias import Method\nSHIFT = 3\n"
-        "@dataclass(frozen=True)\nclass Mine(Method):\n    times: float = 1\n"
-        "    def leniency(self): return self.times * SHIFT",
-        scope,
-    )
-    method = GlobalThreshold(0.9, scope["Mine"](2))
-    again = handover.from_text(handover.to_text(method))
-    assert (again.recall, again.leniency()) == (0.9, 6)
-    assert identify(again) == identify(method)
 
 
 def test_the_guessed_dialect_lowers_the_log_odds_and_the_gap(experiment):

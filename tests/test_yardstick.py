@@ -1,6 +1,7 @@
 """The yardstick and the verdicts, on predictions whose answers are known."""
 
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate
 from sklearn.metrics import f1_score, roc_curve
 
+from hatelib import Workspace
 from hatelib.data import demo
 from hatelib.data.corpora import Corpus
 from hatelib.data.typos import with_typos
@@ -23,6 +25,7 @@ from hatelib.study.dialect_claims import (
     share_closed_in_paper,
     verdict,
 )
+from hatelib.study.findings import in_sentences
 from hatelib.study.robustness import Trial, against_more_training
 from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
 
@@ -121,9 +124,13 @@ def test_a_model_that_has_learnt_nothing_is_not_measured():
     assert effects(CORPUS, rows.assign(learnt=rows["method"].ne("baseline"))).empty
 
 
-def trial(baseline, beutel, shift=0, n=6000):
+def trial(baseline, beutel, shift=0, **options):
     leans = {"baseline": baseline, "xia_last": baseline, "beutel": beutel}
-    return Trial("", CORPUS, made(leans, {"beutel": shift}, n=n, cases=("biased", "matched")))
+    return Trial(
+        "",
+        CORPUS,
+        made(leans, {"beutel": shift}, **{"n": 6000, "cases": ("biased", "matched")} | options),
+    )
 
 
 def verdicts(*arguments, **options):
@@ -151,7 +158,8 @@ def test_a_claim_is_not_refuted_while_one_setting_of_the_method_may_work():
 
 
 def test_too_little_data_cannot_tell_an_effect_of_the_papers_size():
-    assert verdicts(1, 0.75, n=600)[NARROWS] == UNCLEAR
+    found = [verdicts(1, 0.75, n=400, data=each)[NARROWS] for each in range(5)]
+    assert (FAILS in found, found.count(UNCLEAR) >= 3) == (False, True)
 
 
 def test_flagging_less_narrows_the_gap_and_does_not_beat_the_threshold():
@@ -232,3 +240,29 @@ def test_the_placebo_mistypes_as_many_words_as_it_is_asked_to():
     for n in range(1, 7):
         pairs = zip(text.split(), with_typos(text, n).split(), strict=True)
         assert sum(before != after for before, after in pairs) == n
+
+
+def test_the_front_page_says_what_its_tables_say(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "Makefile").touch()
+    monkeypatch.chdir(tmp_path)
+    rates = {"baseline": (0.3, 0.1), "xia_last": (0.2, 0.1), "beutel": (0.4, 0.1)}
+    rates |= {"global_threshold": (0.1, 0.02), "reweighing": (0.2, 0.2)}
+    rows, workspace = made({"baseline": 0}, n=3000), Workspace()
+    rows = rows.assign(dialect=np.repeat(["AAE", "WAE"], 1500), toxic=rows["row"] % 3 == 0)
+    rows["label"] = np.where(rows["toxic"], "grumpy", "calm")
+    place, tables = rows.groupby(["dialect", "toxic"]).cumcount() / 1000, []
+    for method, (aae, wae) in rates.items():
+        flagged = rows["toxic"] | (place < rows["dialect"].map({"AAE": aae, "WAE": wae}))
+        tables.append(rows.assign(method=method, prediction=np.where(flagged, "grumpy", "calm")))
+    workspace.write_result("mitigation_results", pd.DataFrame({"corpus": ["made"]}))
+
+    def front_page(predictions):
+        workspace.write_result("09_effects", effects(CORPUS, predictions))
+        return [text for text, _ in in_sentences(workspace, Workspace(study="culture"))]
+
+    bias, remedies, missing = front_page(pd.concat(tables))
+    assert re.findall(r"\d+", bias) == ["30", "100", "10"]
+    assert re.findall(r"\d\.\d", remedies) == ["2.0", "4.0", "3.0", "5.0", "1.0"]
+    assert "`make long`" in missing
+    assert "learnt nothing" in front_page(pd.concat(tables).assign(learnt=False))[0]

@@ -80,10 +80,10 @@ class Experiment:
         self,
         note: str,
         *,
-        corpus: Corpus | None = None,
         splits: pd.DataFrame | None = None,
         profile: Profile | None = None,
         store: RunStore | None = None,
+        corpus: Corpus | None = None,
     ) -> "Experiment":
         """The same experiment with something changed. `note` goes in its runs' titles."""
         splits = self.splits if splits is None else splits
