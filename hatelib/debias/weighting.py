@@ -58,7 +58,7 @@ class BenignCost(Weighted):
     cost: float = 6.0
 
     def weights(self, rows: pd.DataFrame, aae: pd.Series) -> pd.Series:
-        return 1 + (self.cost - 1) * (aae & ~rows["toxic"])
+        return pd.Series(np.where(aae & ~rows["toxic"], self.cost, 1.0), rows.index)
 
 
 def shift_to_worst(shares: pd.Series, errors: pd.Series, step: float) -> pd.Series:

@@ -191,7 +191,8 @@ class FirstTokenBlock(Block):
     ) -> tuple[Tensor, Tensor]:
         """The first token's output, and its attention (texts, heads, tokens).
 
-        `parts` are runs of tokens. Joined, the frozen ones would get a gradient with the rest.
+        `parts` are runs of tokens, such as a post's and then some learned ones. They are kept
+        apart to save time: in one array, a gradient would be worked out for the frozen tokens too.
         """
         heads, width, first = self.shape.heads, self.shape.width, parts[0][:, 0]
         query = ops.reshape(self.query(first), (-1, heads, self.head_width))
