@@ -2,3 +2,4 @@
 
 harmless_aae = pick(detector, part="test", corpus="davidson", kind="harmless", dialect="AAE")
 answer = share_flagged(harmless_aae, [0.5])[0]
+print(answer)

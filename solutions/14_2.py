@@ -4,3 +4,5 @@ luck, and would promise more than the detector does on new texts."""
 
 at_half = against_targets(measure(at_threshold(detector, 0.5)))
 answer = int(at_half["met"].sum())
+show(at_half[["measure", "target", "value", "met"]].round(3))
+print(answer)
