@@ -108,7 +108,9 @@ def test_a_folder_of_runs_in_the_first_format_is_still_read(davidson, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.thorough
-def test_make_figures_trains_nothing_uses_every_run_and_gives_the_committed_tables(need, tmp_path):
+def test_make_figures_trains_nothing_uses_every_standard_run_and_gives_the_committed_tables(
+    need, tmp_path
+):
     need(*DAVIDSON, *CREHATE)
     for name in ("notebooks", "runs", "solutions"):
         shutil.copytree(ROOT / name, tmp_path / name)
@@ -120,7 +122,7 @@ def test_make_figures_trains_nothing_uses_every_run_and_gives_the_committed_tabl
     )
     assert (done.returncode, "other code" in done.stderr) == (0, False), done.stderr[-3000:]
     stamps = "".join(path.read_text() for path in tmp_path.glob("build/standard/stamps/*"))
-    assert [path for path in tmp_path.glob("runs/**/*.npz") if path.name not in stamps] == []
+    assert [path for path in tmp_path.glob("runs/*/*.npz") if path.name not in stamps] == []
     for path in tmp_path.glob("figures/*.csv"):
         committed = pd.read_csv(ROOT / "figures" / path.name)
         # Notebook 07 factorises again, which rounds differently on each processor.

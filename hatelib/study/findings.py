@@ -63,7 +63,7 @@ def _remedies(read: Reader) -> str:
     ratios = pick(_own_rates(read("09_effects")), metric="ratio").set_index("method")["value"]
     first, second = _groups(read("09_effects"))
     return (
-        f"**The usual remedies leave harmless {first} flagged {ratios['xia_last']:.1f} and "
+        f"**Two published remedies leave harmless {first} flagged {ratios['xia_last']:.1f} and "
         f"{ratios['beutel']:.1f} times as often as harmless {second}, against "
         f"{ratios['baseline']:.1f} times before.** Those are Xia's and Beutel's methods, which try "
         "to hide the dialect from the classifier. Making it more reluctant to flag gives "
@@ -75,15 +75,17 @@ def _remedies(read: Reader) -> str:
 
 def _planted(read: Reader) -> str:
     removed = read("09_planted_removed")
-    removed = pick(removed, planted=removed["planted"].max(), control="none")
-    beutel, xia, corrected = (
-        _in_100(removed, method=each) for each in ("beutel_1", "xia_last_0.025", "corrected_150")
+    removed = pick(removed, planted=removed["planted"].max(), control="overall")
+    reweighing, corrected, beutel, xia = (
+        _in_100(removed, method=each).replace("-", "−")
+        for each in ("reweighing", "corrected_all", "beutel_1", "xia_0.025")
     )
     return (
-        f"**When we plant a bias in the training labels, Beutel's method removes {beutel}% of it, "
-        f"and Xia's {xia}%.** Correcting 150 of the wrong labels removes {corrected}%. So check a "
-        "sample of your labels, and try a remedy on a bias that you know before you trust it."
-    ).replace(" -", " −")
+        f"**When we plant a bias in the training labels, other weights remove {reweighing}% of it, "
+        f"correcting the labels {corrected}%, Beutel's method {beutel}% and Xia's {xia}%.** That "
+        "counts only what they add to simply flagging less, and leaves out their prices. So try a "
+        "remedy on a bias that you know before you trust it."
+    )
 
 
 def _detector(read: Reader) -> str:
