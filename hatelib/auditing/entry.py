@@ -141,11 +141,11 @@ def audit(
     share an id in a "pair" column are compared with each other.
 
     `model` scores the texts in place of a prediction column. It is a name on the hub (perhaps as
-    name@revision), a folder, a saved model, a `Model`, a function of a list of texts, a pipeline of
-    scikit-learn or transformers, or a list or mapping of those. `toxic_output` says which of its
+    `name@revision`), a folder, a saved model, a `Model`, a function of a list of texts, a pipeline
+    of scikit-learn or transformers, or a list or mapping of those. `toxic_output` says which of its
     outputs is toxic, and `output_function` what turns them into scores: "sigmoid", "softmax" or
-    "none". `precision` is "float32", "bfloat16", or "auto" for the faster one on this machine.
-    With no `source`, it takes a sample of the study's own tests, or `everything`.
+    "none". `precision` is "float32", "bfloat16", or "auto" for the faster one on this machine. With
+    no `source`, it takes a sample of the study's own tests, or `everything`.
 
     >>> rows = pd.DataFrame({"label": 0, "prediction": [0.9, 0.2, 0.1], "group": ["a", "a", "b"]})
     >>> audit(rows).table.query("metric == 'toxic_fpr'")["value"].round(2).tolist()

@@ -79,6 +79,11 @@ def _chapter(path: Path, front: Path, root: Path, keys: Mapping[str, str]) -> nb
             cell.metadata["tags"].append("remove-cell")
         else:
             _fold_input(cell)
+        # Sphinx leaves the links in an output as they are, so they must name the pages.
+        for shown in (each.get("data", {}) for each in cell.get("outputs", [])):
+            if "text/markdown" in shown:
+                linked = re.sub(r"(\]\(\d\d_\w+)\.ipynb\)", r"\1.html)", shown["text/markdown"])
+                shown["text/markdown"] = linked
         # MyST-NB takes a picture's alt text from its cell, and not from its output.
         pictures = [each.get("metadata", {}).get("image/png") for each in cell.get("outputs", [])]
         if alt := " ".join(each.get("alt", "") for each in pictures if each):
