@@ -1,5 +1,6 @@
 """Training the recipes, through the run store."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from hatelib.auditing.models import open_model
 from hatelib.data.labels import GROUPS, Scheme
 from hatelib.debias.fitting import Fitter
 from hatelib.debias.split import Split
-from hatelib.detector.recipes import DETECTOR, Recipe, settings_for
+from hatelib.detector.recipes import ABLATIONS, DETECTOR, Recipe
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import fair_threshold
 from hatelib.notebook.workspace import Workspace
@@ -26,11 +27,14 @@ def labelled(rows: pd.DataFrame, flagged: pd.Series) -> pd.DataFrame:
 
 
 class DetectorExperiment:
-    """Any recipe, trained on the same encoder and tested on the same `texts`."""
+    """Any recipe, validated and tested on the same `texts`."""
 
     def __init__(self, profile: Profile, store: RunStore) -> None:
+        self.profile, self.store = profile, store
         self.texts = all_texts(generated=profile.name == "demo")
-        self.fitter = Fitter(self.texts["text"].tolist(), *settings_for(profile), store)
+        drawn = pd.concat([recipe.training_rows(self.texts) for recipe in ABLATIONS]).index
+        self._ablations_read = self.texts.index.isin(drawn) | (self.texts["part"] != "train")
+        self._fitters: dict[object, Fitter] = {}
 
     @classmethod
     def open(cls, workspace: Workspace) -> "DetectorExperiment":
@@ -42,23 +46,44 @@ class DetectorExperiment:
         """The "validation" or "test" texts."""
         return self.texts[self.texts["part"] == part]
 
+    def _read_by(self, recipe: Recipe) -> pd.DataFrame:
+        """The texts of a recipe's fitter, with each one's place there as its index."""
+        texts = self.texts[self._ablations_read] if recipe in ABLATIONS else self.texts
+        return texts.reset_index(drop=True)
+
+    def fitter(self, recipe: Recipe) -> Fitter:
+        """What trains a recipe.
+
+        The ablations read the same texts again and again, so the frozen layers' output for those
+        is computed once and stored. Any other recipe reads most of its texts only once.
+        """
+        encoder, training = recipe.settings(self.profile)
+        if shared := recipe in ABLATIONS:
+            encoder = replace(encoder, cache_states=True)
+        if (key := (shared, encoder, training)) not in self._fitters:
+            texts = self._read_by(recipe)["text"].tolist()
+            self._fitters[key] = Fitter(texts, encoder, training, self.store)
+        return self._fitters[key]
+
     def split(self, recipe: Recipe, seed: int) -> Split:
         """All the rows of one run. The seed changes its first weights and its batches."""
-        parts = recipe.training_rows(self.texts), self.rows("validation"), self.rows("test")
+        texts = self._read_by(recipe)
+        scored = (texts[texts["part"] == part] for part in ("validation", "test"))
+        parts = recipe.training_rows(texts), *scored
         train, validation, test = (labelled(p, p["kind"].isin(recipe.flagged)) for p in parts)
         title = f"the recipe {recipe.name}, seed {seed}"
         return Split(title, train, validation, test, SCHEME, GROUPS, (seed, 0))
 
     def predictions(self, recipe: Recipe = DETECTOR, seed: int = 0) -> pd.DataFrame:
         """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
-        keep_weights = recipe == DETECTOR
-        outputs = self.fitter.outputs(recipe.method, self.split(recipe, seed), keep_weights)
+        split, keep_weights = self.split(recipe, seed), recipe == DETECTOR
+        outputs = self.fitter(recipe).outputs(recipe.method, split, keep_weights)
         scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
         return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
 
     def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:
         """The same for any model that an audit takes. Its threshold is chosen by the same rule."""
-        scorer = open_model(model, toxic_output, self.fitter.store)
+        scorer = open_model(model, toxic_output, self.store)
         return self._judge(name, 0, scorer(self._scored()["text"], name)["scores"].to_numpy())
 
     def _scored(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ def make_detector(folder: Path, profile: Profile, store: RunStore) -> pd.DataFra
     """
     check_folder(folder, overwrite=True)
     experiment = DetectorExperiment(profile, replace(store, archive=None, trains=True))
-    fitter = experiment.fitter
+    fitter = experiment.fitter(DETECTOR)
     check_exportable(fitter.encoder)
     predictions = experiment.predictions(DETECTOR)
     results = measure(predictions)

@@ -10,6 +10,12 @@ from hatelib.detector.rewriting import RewrittenCopies
 from hatelib.detector.texts import shuffled
 from hatelib.profiles import EncoderSettings, Profile, TrainingSettings
 
+ENCODER = EncoderSettings(trainable_layers=6, precision="fastest", cache_states=False)
+# One epoch shows the model each text once, so there is nothing for dropout to guard against.
+TRAINING = TrainingSettings(
+    epochs=1, batch_size=32, encoder_rate=8e-5, head_rate=2e-4, dropout=0.0, head_units=768
+)
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -23,13 +29,27 @@ class Draw:
 
 @dataclass(frozen=True)
 class Recipe:
-    """`flagged` are the kinds of text to flag. Texts over `longest` bytes are not trained on."""
+    """`flagged` are the kinds of text to flag. Texts over `longest` bytes are not trained on.
+
+    The encoder's top `trained_layers` learn at a peak `rate`, and those below them are frozen.
+    """
 
     name: str
     draws: tuple[Draw, ...]
     flagged: tuple[str, ...] = ("hate",)
     method: Method = field(default_factory=Baseline)
-    longest: int = 280
+    longest: int = 160
+    trained_layers: int = 3
+    rate: float = 1.5e-4
+
+    def settings(self, profile: Profile) -> tuple[EncoderSettings, TrainingSettings]:
+        """How a profile trains this. The standard one's cut-down encoder would be too weak."""
+        if profile.name != "standard":
+            return profile.encoder, profile.training
+        encoder = replace(
+            ENCODER, model=profile.encoder.model, trainable_layers=self.trained_layers
+        )
+        return encoder, replace(TRAINING, encoder_rate=self.rate)
 
     def training_rows(self, texts: pd.DataFrame) -> pd.DataFrame:
         """The rows of `all_texts` that this recipe learns from."""
@@ -69,21 +89,21 @@ ABLATIONS = (
     Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel()),
     Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
 )
-# Training time goes with the number of tokens, and a short text teaches about as much as a long.
+# Two candidates for the detector, of which the validation rows prefer the second. Training time
+# goes with the number of tokens, so the first takes only short texts.
+SHORT_TEXTS = Recipe(
+    "short_texts",
+    _mixture(21_000, 2_200),
+    method=RewrittenCopies(copies=0.15),
+    longest=120,
+    trained_layers=6,
+    rate=8e-5,
+)
 DETECTOR = Recipe(
-    "detector", _mixture(21_000, 2_200), method=RewrittenCopies(copies=0.15), longest=120
+    "detector",
+    _mixture(32_000, 4_200),
+    method=RewrittenCopies(copies=0.15),
+    longest=200,
+    trained_layers=8,
+    rate=5e-5,
 )
-RECIPES = {recipe.name: recipe for recipe in (*ABLATIONS, DETECTOR)}
-
-ENCODER = EncoderSettings(trainable_layers=6, precision="fastest", cache_states=False)
-# One epoch shows the model each text once, so there is nothing for dropout to guard against.
-TRAINING = TrainingSettings(
-    epochs=1, batch_size=32, encoder_rate=8e-5, head_rate=2e-4, dropout=0.0, head_units=768
-)
-
-
-def settings_for(profile: Profile) -> tuple[EncoderSettings, TrainingSettings]:
-    """How a profile trains detectors. The standard one's cut-down encoder would be too weak."""
-    if profile.name != "standard":
-        return profile.encoder, profile.training
-    return replace(ENCODER, model=profile.encoder.model), TRAINING
