@@ -1,5 +1,6 @@
 """Training the recipes, through the run store."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from hatelib.detector.threshold import fair_threshold
 from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile
 from hatelib.runs.store import RunStore
+from hatelib.runs.work import Work
 
 SCHEME = Scheme(benign=("not hate",), toxic=("hate",))
 
@@ -80,6 +82,15 @@ class DetectorExperiment:
         outputs = self.fitter(recipe).outputs(recipe.method, split, keep_weights)
         scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
         return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
+
+    def work(self, recipe: Recipe) -> Work:
+        """The run that trains a recipe under the first seed, and keeps its weights."""
+        return self.fitter(recipe).work(recipe.method, self.split(recipe, 0), keep=True)
+
+    def features(self, texts: Sequence[str]) -> np.ndarray:
+        """The vector that the detector's encoder makes of each text. This may train it."""
+        trainer = self.fitter(DETECTOR).trainer(self.split(DETECTOR, 0), start=DETECTOR.method)
+        return trainer.features(trainer.copies(pd.DataFrame(index=range(len(texts))), texts))
 
     def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:
         """The same for any model that an audit takes. Its threshold is chosen by the same rule."""
