@@ -4,7 +4,5 @@ two seeds or more: a difference smaller than that between seeds shows nothing.
 
 `experiment.predictions(mine)` trains it, if JupyterLab was started with HATELIB_LONG=1."""
 
-from hatelib.detector.recipes import Draw, Recipe
-
 mine = Recipe("hatexplain", (Draw("hatexplain", 11_400, kinds=("harmless", "hate")),))
 show(pd.DataFrame([describe(mine)]))

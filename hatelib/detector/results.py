@@ -92,10 +92,16 @@ def _mean_f1(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame([row], columns=COLUMNS)
 
 
+def _validation(rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The threshold that these rows chose, and the score by which they choose among recipes."""
+    threshold = "all", "threshold", rows["threshold"].iloc[0], np.nan, np.nan, len(rows)
+    yield pd.DataFrame([threshold], columns=COLUMNS)
+    yield _mean_f1([_rates(each, "dialect", ()) for _, each in rows.groupby("corpus")])
+
+
 def _of_one_model(rows: pd.DataFrame) -> pd.DataFrame:
     test = dict(list(rows[rows["part"] == "test"].groupby("corpus")))
     foreign = {name: _overall(test[name]) for name in FOREIGN_CORPORA}
-    threshold = "all", "threshold", rows["threshold"].iloc[0], np.nan, np.nan
     tables = {
         "hatecheck": pd.concat(_hatecheck(test["hatecheck"])),
         **{name: pd.concat(_rewritten(test[name], test["hatecheck"])) for name in REWRITINGS},
@@ -103,9 +109,7 @@ def _of_one_model(rows: pd.DataFrame) -> pd.DataFrame:
         **foreign,
         "foreign_mean": _mean_f1(list(foreign.values())),
         "redial": pd.concat(_redial(test["redial"])),
-        "validation": pd.DataFrame(
-            [(*threshold, (rows["part"] == "validation").sum())], columns=COLUMNS
-        ),
+        "validation": pd.concat(_validation(rows[rows["part"] == "validation"])),
     }
     return pd.concat(table.assign(test=name) for name, table in tables.items())
 

@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from hatelib.data.labels import BINARY
+from hatelib.metrics import rates
+
 # At most this share of each dialect's harmless tweets may be flagged.
 MOST_FLAGGED = 0.02
 CANDIDATES = np.arange(5, 100) / 100
@@ -10,12 +13,9 @@ CANDIDATES = np.arange(5, 100) / 100
 
 def _macro_f1(truths: pd.Series, scores: pd.Series) -> np.ndarray:
     """For each candidate, the mean of the two classes' F1."""
-    flagged = scores.to_numpy()[:, None] >= CANDIDATES
-    hateful = truths.to_numpy()[:, None]
-    errors = (flagged != hateful).sum(axis=0)
-    caught, spared = (flagged & hateful).sum(axis=0), (~flagged & ~hateful).sum(axis=0)
-    f1s = [2 * right / np.maximum(2 * right + errors, 1) for right in (caught, spared)]
-    return np.asarray(np.mean(f1s, axis=0))
+    cells = 2 * truths.to_numpy(int) + (scores.to_numpy() >= CANDIDATES[:, None])
+    confusions = np.array([np.bincount(each, minlength=4).reshape(2, 2) for each in cells])
+    return rates.scores(confusions, BINARY)["macro_f1"]
 
 
 def best_threshold(truths: pd.Series, scores: pd.Series) -> float:

@@ -155,7 +155,7 @@ def _output(path: Path) -> str:
             alt = html.escape(each.metadata.get("image/png", {}).get("alt", ""))
             parts.append(f'<img alt="{alt}" src="data:image/png;base64,{picture.strip()}">')
         else:
-            parts.append(each.data.get("text/html") or each.data.get("text/markdown", ""))
+            parts.append(each.data.get("text/html") or f"<p>{each.data.get('text/markdown')}</p>")
     # In Markdown a blank line would end the HTML, so line breaks are written as entities.
     return "<div class='shown'>" + "".join(parts).replace("\n", "&#10;") + "</div>"
 

@@ -34,11 +34,12 @@ class WithDetector(CultureExperiment):
         return replace(task, origin=task.origin._replace(encoders=encoders))
 
 
-def on_new_posts(usual: CultureExperiment, detector: DetectorExperiment) -> pd.DataFrame:
-    """The predictions of each model that reads words, without and `with_detector`."""
+def on_new_posts(
+    usual: CultureExperiment, detector: DetectorExperiment
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The predictions of each model that reads words, without the detector and with it."""
     paper_model = contest.best_reading(usual, dimensions=128, penalty=0.01, largest=0)
     readers = ("text_only", "culture_mf", "mixed_effects")
     models = [each for each in contest.contestants(paper_model) if each.name in readers]
-    after = WithDetector(usual.data, detector).predictions(models, ["post"])
-    before = usual.predictions(models, ["post"])
-    return pd.concat([before.assign(with_detector=False), after.assign(with_detector=True)])
+    with_detector = WithDetector(usual.data, detector)
+    return usual.predictions(models, ["post"]), with_detector.predictions(models, ["post"])
