@@ -39,8 +39,8 @@ class Recipe:
     flagged: tuple[str, ...] = ("hate",)
     method: Method = field(default_factory=Baseline)
     longest: int = 160
-    trained_layers: int = 3
-    rate: float = 1.5e-4
+    trained_layers: int = 2
+    rate: float = 2e-4
 
     def settings(self, profile: Profile) -> tuple[EncoderSettings, TrainingSettings]:
         """How a profile trains this. The standard one's cut-down encoder would be too weak."""
