@@ -86,7 +86,8 @@ ABLATIONS = (
     Recipe("davidson_hate", _DAVIDSON),
     Recipe("dynahate", (Draw("dynahate", 11_400),)),
     Recipe("mixture", _mixture(7_800, 1_200)),
-    Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel()),
+    # This is the strength that validation rows choose most often in the dialect study.
+    Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel(strength=0.25)),
     Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
 )
 # Two candidates for the detector, of which the validation rows prefer the second. Training time
