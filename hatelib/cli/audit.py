@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hatelib import audit
+from hatelib.cli import reading
 from hatelib.encoder.classifier import POLICIES
 from hatelib.errors import HatelibError
 from hatelib.files import to_csv, write_text
@@ -69,19 +70,14 @@ def _audit(args: argparse.Namespace) -> None:
     _check_written(args, models)
     result = audit(
         args.file,
-        columns={role: getattr(args, f"{role}_column") for role in (*_AUDIT_COLUMNS, "identity")},
-        toxic=args.toxic,
-        benign=args.benign,
+        **reading.as_arguments(args, (*_AUDIT_COLUMNS, "identity")),
         groups=args.groups,
         threshold=args.threshold,
-        label_threshold=args.label_threshold,
         dialects=args.dialects,
-        encoding=args.encoding,
         model=models or None,
         toxic_output=_by_model(args.toxic_output, models, "--toxic-output"),
         intersections=args.intersections,
         everything=args.all,
-        skip_labels=args.skip_labels,
         max_fpr=args.max_fpr,
         output_function=_by_model(args.output_function, models, "--output-function"),
         precision=args.precision,
@@ -135,19 +131,13 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument("--output", "-o", help="write to this file, not standard output")
     parser.add_argument("--scores", metavar="FILE", help="write each row's score and flag, as CSV")
-    parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
-    parser.add_argument("--benign", default="", help="the harmless labels, comma-separated")
-    parser.add_argument("--skip-labels", default="", help="leave out the rows with these labels")
     parser.add_argument("--groups", default="", help="two groups: the gap is first minus second")
     parser.add_argument("--threshold", type=float, help="flag scores from this up (default 0.5)")
     parser.add_argument(
         "--max-fpr", type=float, help="find the threshold that flags this share of harmless texts"
     )
-    parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
     parser.add_argument("--dialects", action="store_true", help="tag texts despite a group column")
-    parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
-    for role in _AUDIT_COLUMNS:
-        parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+    reading.add_options(parser, _AUDIT_COLUMNS)
     parser.add_argument(
         "--identities",
         dest="identity_column",

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from hatelib import Workspace
+from hatelib.cli import reading
 from hatelib.metrics.tidy import percent
 from hatelib.profiles import EncoderSettings
 from hatelib.progress import notice
@@ -23,12 +24,7 @@ def _train(args: argparse.Namespace) -> None:
         args.file,
         args.output,
         model=args.model,
-        columns={role: getattr(args, f"{role}_column") for role in _COLUMNS},
-        toxic=args.toxic,
-        benign=args.benign,
-        skip_labels=args.skip_labels,
-        label_threshold=args.label_threshold,
-        encoding=args.encoding,
+        **reading.as_arguments(args, _COLUMNS),
         overwrite=args.overwrite,
         epochs=args.epochs,
         trainable_layers=args.trainable_layers,
@@ -67,13 +63,7 @@ def add_commands(commands: Any) -> None:
         help="the BERT or RoBERTa to start from: a hub name, or a folder such as build/detector",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a model in FOLDER")
-    parser.add_argument("--toxic", default="", help="the toxic labels, comma-separated")
-    parser.add_argument("--benign", default="", help="the benign labels, comma-separated")
-    parser.add_argument("--skip-labels", default="", help="leave out the rows with these labels")
-    parser.add_argument("--label-threshold", type=float, help="fractional labels from this up")
-    parser.add_argument("--encoding", default="", help="of a text file (default: detected)")
-    for role in _COLUMNS:
-        parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+    reading.add_options(parser, _COLUMNS)
     parser.add_argument("--epochs", type=int, help="default: 1, or up to 5 for a small file")
     parser.add_argument(
         "--trainable-layers", type=_layers, help="a number, or all (default: the top half)"

@@ -19,8 +19,13 @@ def open_stores(
     mode = os.environ.get(MODE) or "unless-stored"
     mode = EARLIER_MODES.get(mode, mode)
     trains_long = bool(os.environ.get(LONG))
-    standard = Archive(root / "runs", mode, announce, command("all"))
-    long = Archive(
-        root / "runs", mode if trains_long else "prefer", announce, command("long"), True
+    # Both archives say the same, so a notebook that uses both says it only once.
+    origin = (
+        f"These results use published {'long runs' if mode == 'ignore' else 'runs'}, and "
+        f"`runs/index.csv` says how each was made. `{command('all')}` trains the standard runs "
+        f"afresh, and `{command('long')}` the long ones."
     )
+    standard = Archive(root / "runs", mode, announce, command("all"), origin=origin)
+    long_mode = mode if trains_long else "prefer"
+    long = Archive(root / "runs", long_mode, announce, command("long"), long=True, origin=origin)
     return RunStore(folder, standard), RunStore(folder, long, trains_long)

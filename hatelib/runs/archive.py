@@ -77,7 +77,7 @@ class Archive:
     - "extend": always. One that is missing or not current is first refreshed.
 
     `long` runs are kept in a folder of their own, and "extend" keeps them whatever their version.
-    `command` is the one that trains these runs.
+    `command` is the one that trains these runs, and `origin` is announced for a current one.
     """
 
     folder: Path
@@ -85,6 +85,7 @@ class Archive:
     announce: Callable[[str], None]
     command: str = "make all"
     long: bool = False
+    origin: str = "These results use published runs."
 
     def __post_init__(self) -> None:
         require(self.mode in MODES, MODE, self.mode, f"one of {', '.join(MODES)}")
@@ -141,10 +142,7 @@ class Archive:
                 f"arithmetic, and hatelib now has version {present}. `{self.command}` trains them "
                 "with that."
             )
-        return (
-            f"These results use published {'long runs' if self.long else 'runs'}: `runs/index.csv` "
-            f"gives the commit and hardware of each. `{self.command}` trains them afresh."
-        )
+        return self.origin
 
     def _publish(self, work: Work, name: RunName, own: Callable[[], Arrays]) -> PublishedRun | None:
         if not is_accepted(work.code):

@@ -36,11 +36,15 @@ def each_setting(methods: Methods) -> dict[str, Method]:
 
 @dataclass(frozen=True)
 class Trial:
-    """`predictions` are as `gather` gives them, for whichever seeds and methods have been run."""
+    """`predictions` are as `gather` gives them, for whichever seeds and methods have been run.
+
+    `encoder` is "standard" for the profile's own encoder, or "full".
+    """
 
     name: str
     corpus: Corpus
     predictions: pd.DataFrame
+    encoder: str = "standard"
 
     @classmethod
     def of(
@@ -70,7 +74,9 @@ class Trial:
     def table(self) -> pd.DataFrame:
         """`Results.table` for each `seed`, of the models that validation chose."""
         seeds = self.by_seed(*CHOSEN, "untrained")
-        table = pd.concat(each.table().assign(seed=seed) for seed, each in seeds.items())
+        table = pd.concat(
+            each.table().assign(encoder=self.encoder, seed=seed) for seed, each in seeds.items()
+        )
         return table[table["method"].ne("untrained") | table["metric"].str.startswith("probe")]
 
     def probes(self) -> pd.DataFrame:
