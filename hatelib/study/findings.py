@@ -67,9 +67,9 @@ def _remedies(read: Reader) -> str:
         f"{ratios['beutel']:.1f} times as often as harmless {second}, against "
         f"{ratios['baseline']:.1f} times before.** Those are Xia's and Beutel's methods, which try "
         "to hide the dialect from the classifier. Making it more reluctant to flag gives "
-        f"{ratios['global_threshold']:.1f}, and giving its training texts other weights "
-        f"{ratios['reweighing']:.1f}. Each has a price, so judge a remedy by both dialects' "
-        "rates."
+        f"{ratios['global_threshold']:.1f}, and *reweighing* gives {ratios['reweighing']:.1f}. "
+        "That means making some training texts count for more, until dialect and label are "
+        "unrelated. Each has a price, so judge a remedy by both dialects' rates."
     )
 
 
@@ -81,10 +81,11 @@ def _planted(read: Reader) -> str:
         for each in ("reweighing", "corrected_all", "beutel_1", "xia_0.025")
     )
     return (
-        f"**When we plant a bias in the training labels, other weights remove {reweighing}% of it, "
-        f"correcting the labels {corrected}%, Beutel's method {beutel}% and Xia's {xia}%.** That "
-        "counts only what they add to simply flagging less, and leaves out their prices. So try a "
-        "remedy on a bias that you know before you trust it."
+        "**When we mislabel some harmless AAE on purpose, Xia's method undoes "
+        f"{xia}% of the unfairness that this causes, and Beutel's {beutel}%.** Correcting the "
+        f"labels undoes {corrected}%, and reweighing the training texts {reweighing}%. Those count "
+        "only what a remedy adds to simply flagging less, and leave out its price. So try a remedy "
+        "on a bias that you know before you trust it."
     )
 
 

@@ -50,7 +50,7 @@ def summary(effects: pd.DataFrame, groups: Groups, by: str | list[str] = "method
     ]
     table = wide(pd.concat(rows), by, ["metric", "group"])
     table["Seeds", ""] = own.groupby(by)["seeds"].first()
-    table.attrs = {"unit": "In per cent, but for the ratio."}
+    table.attrs = {"unit": "In per cent, except the ratio."}
     return table
 
 

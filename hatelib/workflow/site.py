@@ -28,6 +28,7 @@ _SETTINGS = {
     "python_use_unqualified_type_names": True,
     "python_maximum_signature_line_length": 80,
     "myst_enable_extensions": ["dollarmath"],
+    "smartquotes_action": "qe",  # Not dashes, or --option would lose a hyphen.
     "myst_heading_anchors": 3,
     "myst_update_mathjax": False,
     "nb_execution_mode": "off",
