@@ -127,6 +127,12 @@ def test_the_committed_baseline_meets_its_floor():
     assert pick(pooled, metric="macro_f1")["value"].item() >= 0.72
 
 
+def test_the_detector_is_the_recipe_that_the_validation_rows_prefer():
+    table = pd.read_csv(ROOT / "figures" / "detector_results.csv")
+    scores = pick(table, test="validation", metric="macro_f1").groupby("model")["value"].mean()
+    assert (scores.idxmax(), len(scores)) == ("detector", 9)
+
+
 def test_the_readmes_findings_and_the_headlines_are_those_of_the_committed_tables():
     readme = " ".join((ROOT / "README.md").read_text().split())
     found = in_sentences(Workspace(), Workspace(study="culture"))

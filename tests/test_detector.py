@@ -11,11 +11,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
+from scipy.special import logit, softmax
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import f1_score
 from small_models import REFERENCE, TEXTS, write_model
 
 from hatelib import HatelibError, cli
+from hatelib.culture import CultureExperiment
+from hatelib.data.annotations import load_annotations
 from hatelib.data.copies import copies_of
 from hatelib.data.hate_corpora import hate_corpus
 from hatelib.debias.network import Network, Predictor
@@ -32,6 +35,7 @@ from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.encoder.encoder import Encoder
 from hatelib.metrics.tidy import pick
 from hatelib.profiles import EncoderSettings, TrainingSettings, get_profile
+from hatelib.study.detector_as_encoder import WithDetector
 
 ROOT = Path(__file__).parents[1]
 PIPELINE = """
@@ -105,6 +109,33 @@ def test_the_real_corpora_have_their_known_sizes_and_the_ablations_are_of_one_si
     assert not set(others["text"].str.lower()) & set(texts.drop(others.index)["text"].str.lower())
 
 
+@pytest.mark.parametrize("recipe", [ABLATIONS[-1], DETECTOR], ids=lambda recipe: recipe.name)
+def test_a_runs_rows_point_to_their_own_texts_whether_or_not_states_are_shared(recipe, store):
+    experiment = DetectorExperiment(get_profile("demo"), store)
+    split, texts = experiment.split(recipe, 0), np.array(experiment.fitter(recipe).texts)
+    assert (len(texts) < len(experiment.texts)) == (recipe in ABLATIONS)
+    wanted = [recipe.training_rows(experiment.texts), *map(experiment.rows, ("validation", "test"))]
+    for rows, expected in zip((split.train, split.validation, split.test), wanted, strict=True):
+        assert texts[rows.index].tolist() == expected["text"].tolist()
+        assert rows["toxic"].tolist() == expected["kind"].eq("hate").tolist()
+
+
+@pytest.mark.thorough
+def test_the_culture_models_get_the_trained_detectors_features_of_each_post(store):
+    detector, data = DetectorExperiment(get_profile("demo"), store), load_annotations("generated")
+    usual = CultureExperiment(data, detector.profile, store).task("post", 0)
+    task = WithDetector(data, detector).task("post", 0)
+    *others, added = task.embeddings()
+    np.testing.assert_array_equal(others, usual.embeddings())
+    np.testing.assert_allclose(added[[7, 2]], detector.features(data.texts[7:1:-5]), atol=1e-4)
+    assert task.key != usual.key
+    # Only the trained encoder's features, and not the untrained one's, give the detector's scores.
+    rows = detector.predictions().query("part == 'test'")
+    features = detector.features(detector.texts.loc[rows.index, "text"].tolist())
+    odds = logit(rows["score"])
+    assert LinearRegression().fit(features, odds).score(features, odds) > 0.99
+
+
 def test_the_threshold_is_the_best_that_spares_each_dialects_harmless_tweets():
     def validation(highest_harmless_aae):
         rows = [("harmless", "AAE", highest_harmless_aae)] * 2 + [("harmless", "AAE", 0.1)] * 48
@@ -144,6 +175,9 @@ def test_the_results_are_those_counted_by_hand(store):
     corpora = [test[test["corpus"] == name] for name in ("ethos", "gab", "crehate")]
     f1s = [f1_score(rows["hateful"], rows["flagged"], average="macro") for rows in corpora]
     assert value("foreign_mean", "all", "macro_f1") == pytest.approx(np.mean(f1s))
+    by_corpus = predictions.query("part == 'validation'").groupby("corpus")
+    f1s = [f1_score(rows["hateful"], rows["flagged"], average="macro") for _, rows in by_corpus]
+    assert value("validation", "all", "macro_f1") == pytest.approx(np.mean(f1s))
     targets = against_targets(results)
     assert targets["value"][[1, 4]].tolist() == pytest.approx([3 / 8, 2 / 8])
     assert targets["met"][:5].tolist() == [False, False, True, True, False]
