@@ -47,7 +47,7 @@ figures: setup  ## run every notebook from the published predictions in runs/, t
 long: setup  ## train the full-size models, more seeds and a second corpus: hours, and it resumes
 	@$(RUN) --long
 
-detector: setup  ## train the hate detector into build/detector: under an hour, and it resumes
+detector: setup  ## train the hate detector into build/detector: up to two hours, and it resumes
 	@exec "$(PY)" -m hatelib detector
 
 accept: setup  ## show by tiny runs that an edit to hatelib moves no result, so that runs/ still holds
