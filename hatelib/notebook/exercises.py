@@ -154,8 +154,10 @@ def _output(path: Path) -> str:
         if picture := each.data.get("image/png"):
             alt = html.escape(each.metadata.get("image/png", {}).get("alt", ""))
             parts.append(f'<img alt="{alt}" src="data:image/png;base64,{picture.strip()}">')
-        else:
-            parts.append(each.data.get("text/html") or f"<p>{each.data.get('text/markdown')}</p>")
+        elif table := each.data.get("text/html"):
+            parts.append(table)
+        elif sentence := each.data.get("text/markdown"):
+            parts.append(f"<p>{sentence}</p>")
     # In Markdown a blank line would end the HTML, so line breaks are written as entities.
     return "<div class='shown'>" + "".join(parts).replace("\n", "&#10;") + "</div>"
 
