@@ -1,5 +1,6 @@
 """Training the recipes, through the run store."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -34,8 +35,6 @@ class DetectorExperiment:
     def __init__(self, profile: Profile, store: RunStore) -> None:
         self.profile, self.store = profile, store
         self.texts = all_texts(generated=profile.name == "demo")
-        drawn = pd.concat([recipe.training_rows(self.texts) for recipe in ABLATIONS]).index
-        self._ablations_read = self.texts.index.isin(drawn) | (self.texts["part"] != "train")
         self._fitters: dict[object, Fitter] = {}
 
     @classmethod
@@ -48,9 +47,14 @@ class DetectorExperiment:
         """The "validation" or "test" texts."""
         return self.texts[self.texts["part"] == part]
 
+    @functools.cached_property
+    def _read_by_ablations(self) -> pd.DataFrame:
+        drawn = pd.concat([recipe.training_rows(self.texts) for recipe in ABLATIONS]).index
+        return self.texts[self.texts.index.isin(drawn) | (self.texts["part"] != "train")]
+
     def _read_by(self, recipe: Recipe) -> pd.DataFrame:
         """The texts of a recipe's fitter, with each one's place there as its index."""
-        texts = self.texts[self._ablations_read] if recipe in ABLATIONS else self.texts
+        texts = self._read_by_ablations if recipe in ABLATIONS else self.texts
         return texts.reset_index(drop=True)
 
     def fitter(self, recipe: Recipe) -> Fitter:
