@@ -25,9 +25,9 @@ from hatelib.debias.network import Network, Predictor
 from hatelib.detector import export, train
 from hatelib.detector.experiment import DetectorExperiment, at_threshold
 from hatelib.detector.handover import make_detector
+from hatelib.detector.methods import RewrittenCopies
 from hatelib.detector.recipes import ABLATIONS, DETECTOR
 from hatelib.detector.results import against_targets, measure
-from hatelib.detector.rewriting import RewrittenCopies
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import best_threshold, fair_threshold
 from hatelib.dialect.rewrite import HELD_OUT_RULES, RULES

@@ -164,7 +164,9 @@ class Experiment:
         start: Method | None = None,
     ) -> Trainer:
         """A trainer with a pretrained encoder, or with the network that `start` trained."""
-        return self.fitter.trainer(self.split(classes, sampling, fold), start)
+        split = self.split(classes, sampling, fold)
+        weights = None if start is None else self.fitter.weights(start, split)
+        return self.fitter.trainer(split, weights)
 
     def _job(
         self, method: Method, classes: str = "all", sampling: str = "natural", fold: int = 0

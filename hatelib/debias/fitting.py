@@ -78,12 +78,11 @@ class Fitter:
     def trainer(
         self,
         split: Split,
-        start: Method | None = None,
+        weights: list[np.ndarray] | None = None,
         shared: bool = False,
         bookmarks: Bookmarks | None = None,
     ) -> Trainer:
-        """A trainer with a pretrained encoder, or with the weights that `start` trained."""
-        weights = None if start is None else self.weights(start, split)
+        """A trainer whose network has these weights, or else the pretrained ones."""
         states, classes = self.states, len(split.scheme.classes)
         engines = self._shared_engines if shared else {}
         if classes not in engines:
@@ -137,7 +136,9 @@ class Fitter:
     def _train(self, work: Work, method: Method, split: Split, keep: bool) -> dict[str, Any]:
         method = method.trained_by()
         bookmarks = Bookmarks.of(work, self.store, self.encoder.settings)
-        trainer = self.trainer(split, method.start(), not work.yours, bookmarks)
+        start = method.start()
+        weights = None if start is None else self.weights(start, split.earlier or split)
+        trainer = self.trainer(split, weights, not work.yours, bookmarks)
         began = time.perf_counter()
         with seeded_globally(split.seed, str(method)) if work.yours else nullcontext():
             method.train(trainer)

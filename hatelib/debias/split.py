@@ -14,7 +14,8 @@ from hatelib.runs.identity import fingerprint
 class Split:
     """One fold's rows, each with a `label`, a `dialect` and `toxic`, and its place as its index.
 
-    Any other columns of `train` are numbers that a method may learn from.
+    Any other columns of `train` are numbers that a method may learn from. If the method has a
+    `start`, that is trained on the `earlier` split or, if there is none, on this one.
     """
 
     title: str
@@ -24,6 +25,7 @@ class Split:
     scheme: Scheme
     groups: tuple[str, str]
     seed: tuple[int, int]
+    earlier: "Split | None" = None
 
     @functools.cached_property
     def key(self) -> str:
@@ -41,4 +43,5 @@ class Split:
         ]
         others = self.train.drop(columns=["label", "dialect", "toxic"])
         numbers = list(others), others.to_numpy("<f8")
-        return fingerprint(tables, numbers, self.scheme, self.groups, self.seed)
+        key = fingerprint(tables, numbers, self.scheme, self.groups, self.seed)
+        return fingerprint(key, self.earlier.key) if self.earlier else key

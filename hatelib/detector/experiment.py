@@ -78,11 +78,12 @@ class DetectorExperiment:
         parts = recipe.training_rows(texts), *scored
         train, validation, test = (labelled(p, p["kind"].isin(recipe.flagged)) for p in parts)
         title = f"the recipe {recipe.name}, seed {seed}"
-        return Split(title, train, validation, test, SCHEME, GROUPS, (seed, 0))
+        earlier = self.split(recipe.after, seed) if recipe.after else None
+        return Split(title, train, validation, test, SCHEME, GROUPS, (seed, 0), earlier)
 
     def predictions(self, recipe: Recipe = DETECTOR, seed: int = 0) -> pd.DataFrame:
         """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
-        split, keep_weights = self.split(recipe, seed), recipe == DETECTOR
+        split, keep_weights = self.split(recipe, seed), recipe in (DETECTOR, DETECTOR.after)
         outputs = self.fitter(recipe).outputs(recipe.method, split, keep_weights)
         scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
         return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
@@ -93,7 +94,8 @@ class DetectorExperiment:
 
     def features(self, texts: Sequence[str]) -> np.ndarray:
         """The vector that the detector's encoder makes of each text. This may train it."""
-        trainer = self.fitter(DETECTOR).trainer(self.split(DETECTOR, 0), start=DETECTOR.method)
+        fitter, split = self.fitter(DETECTOR), self.split(DETECTOR, 0)
+        trainer = fitter.trainer(split, fitter.weights(DETECTOR.method, split))
         return trainer.features(trainer.copies(pd.DataFrame(index=range(len(texts))), texts))
 
     def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline, Beutel
-from hatelib.detector.rewriting import RewrittenCopies
+from hatelib.detector.methods import RewrittenCopies, SecondPass
 from hatelib.detector.texts import shuffled
 from hatelib.profiles import EncoderSettings, Profile, TrainingSettings
 
@@ -32,6 +32,7 @@ class Recipe:
     """`flagged` are the kinds of text to flag. Texts over `longest` bytes are not trained on.
 
     The encoder's top `trained_layers` learn at a peak `rate`, and those below them are frozen.
+    A recipe that comes `after` another draws first the texts which that one did not.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Recipe:
     longest: int = 160
     trained_layers: int = 2
     rate: float = 2e-4
+    after: "Recipe | None" = None
 
     def settings(self, profile: Profile) -> tuple[EncoderSettings, TrainingSettings]:
         """How a profile trains this. The standard one's cut-down encoder would be too weak."""
@@ -55,20 +57,23 @@ class Recipe:
         """The rows of `all_texts` that this recipe learns from."""
         rows = texts[texts["part"] == "train"]
         rows = rows[rows["text"].map(lambda text: len(text.encode())) <= self.longest]
-        drawn = []
+        rows, drawn = shuffled(rows, "training"), []
+        if self.after:
+            seen = rows.index.isin(self.after.training_rows(texts).index)
+            rows = pd.concat([rows[~seen], rows[seen]])
         for draw in self.draws:
             allowed = rows[(rows["corpus"] == draw.corpus) & rows["kind"].isin(draw.kinds)]
             if not draw.with_disputed:
                 allowed = allowed[~allowed["disputed"].astype(bool)]
-            drawn.append(shuffled(allowed, "training").head(draw.count))
+            drawn.append(allowed.head(draw.count))
         return pd.concat(drawn).sort_index()
 
 
-def _mixture(dynahate: int, each_other: int) -> tuple[Draw, ...]:
+def _mixture(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Draw, ...]:
     """DynaHate, and equally many texts of three more corpora, without their doubtful labels."""
     return (
         Draw("dynahate", dynahate),
-        Draw("mhs", each_other),
+        Draw("mhs", each_other + more_mhs),
         # Its offensive texts are often slurs that the other corpora would call hate.
         Draw("hatexplain", each_other, ("harmless", "hate")),
         # Three quarters of Davidson is offensive, so a plain draw would hold little else.
@@ -90,8 +95,8 @@ ABLATIONS = (
     Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel(strength=0.25)),
     Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
 )
-# Two candidates for the detector, of which the validation rows prefer the second. Training time
-# goes with the number of tokens, so the first takes only short texts.
+# Three candidates for the detector, each costlier than the last. Training time goes with the
+# number of tokens, so the first takes only short texts.
 SHORT_TEXTS = Recipe(
     "short_texts",
     _mixture(21_000, 2_200),
@@ -100,11 +105,20 @@ SHORT_TEXTS = Recipe(
     trained_layers=6,
     rate=8e-5,
 )
-DETECTOR = Recipe(
-    "detector",
+ONE_PASS = Recipe(
+    "one_pass",
     _mixture(32_000, 4_200),
     method=RewrittenCopies(copies=0.15),
     longest=200,
     trained_layers=8,
     rate=5e-5,
+)
+# On the validation rows, one pass does worst on long texts and on Measuring Hate Speech.
+DETECTOR = replace(
+    ONE_PASS,
+    name="detector",
+    draws=_mixture(36_000, 4_200, more_mhs=2_800),
+    method=SecondPass(ONE_PASS.method),
+    longest=250,
+    after=ONE_PASS,
 )

@@ -31,7 +31,7 @@ from hatelib.data.annotations import build
 from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import make_splits
 from hatelib.debias.panel import Panel
-from hatelib.detector.rewriting import RewrittenCopies
+from hatelib.detector.methods import RewrittenCopies
 from hatelib.dialect.corpus import prepare
 from hatelib.profiles import Profile, get_profile
 from hatelib.runs.store import RunStore

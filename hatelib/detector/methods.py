@@ -1,4 +1,4 @@
-"""The detector's method against dialect bias."""
+"""The two methods that train the detector."""
 
 from dataclasses import dataclass, field
 
@@ -30,3 +30,17 @@ class RewrittenCopies(Method):
         new = new[new != texts].head(round(self.copies * len(texts)))
         copies = trainer.copies(trainer.train.loc[new.index], new).assign(dialect=None)
         trainer.fit(losses.negation_loss, rows=pd.concat([trainer.train, copies]), strength=0)
+
+
+@dataclass(frozen=True)
+class SecondPass(Method):
+    """Take the network that a `method` has trained, and train it with that method once more."""
+
+    name = "second_pass"
+    method: Method
+
+    def start(self) -> Method:
+        return self.method
+
+    def train(self, trainer: Trainer) -> None:
+        self.method.train(trainer)
