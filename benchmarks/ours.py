@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import work
 from scipy import sparse
+from scipy.special import expit
 
 from hatelib import Workspace, dialect
 from hatelib.culture import Factoriser
@@ -25,6 +27,7 @@ from hatelib.data.sampling import make_splits
 from hatelib.dialect import tagger
 from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
+from hatelib.encoder.classifier import POLICIES, SequenceClassifier
 from hatelib.encoder.encoder import Encoder
 from hatelib.metrics import group_metrics
 from hatelib.profiles import EncoderSettings, get_profile
@@ -52,15 +55,19 @@ def prepare_inputs() -> None:
     experiment = _experiment()
     tweets, fold = experiment.corpus.tweets, experiment.splits.query("fold == 0")
     _write_states(experiment)
+    sample = tweets.sample(frac=1, random_state=0)
+    scored = SequenceClassifier(work.SCORER).tokenise(sample["text"][: work.SCORED].tolist())
     inputs = {
         "raw": tweets["raw"].map(decode).tolist(),
         "text": tweets["text"].tolist(),
         "lengths": experiment.states.lengths.tolist(),
         "label": DAVIDSON.codes(tweets["label"]).tolist(),
         "dialect": tweets["dialect"].fillna("").tolist(),
-        "sample": tweets.sample(work.ENCODED, random_state=0).index.tolist(),
+        "sample": sample.index.tolist(),
         **{part: rows["row"].tolist() for part, rows in fold.groupby("part")},
         "model": str(hub.fetch_model(EncoderSettings().model)),
+        "scorer": str(hub.fetch_model(work.SCORER)),
+        "scorer_lengths": list(map(len, scored)),
         "tagger": [
             str(sources.fetch(f"twitteraae/model_{name}.txt")) for name in ("vocab", "count_table")
         ],
@@ -84,35 +91,48 @@ def tag() -> work.Timed:
     return lambda: work.timed(lambda: model.tag(texts))
 
 
-def encode() -> work.Timed:
-    inputs, encoder = work.inputs(), Encoder(EncoderSettings())
-    texts, trunk = (
-        [inputs["text"][at] for at in inputs["sample"]],
-        encoder.make_trunk(encoder.layers),
-    )
+def encode(precision: str) -> work.Timed:
+    texts, _ = work.sample(work.SCORED)
+    encoder = Encoder(EncoderSettings(precision=POLICIES[precision]))
+    trunk = encoder.make_trunk(encoder.layers)
     return lambda: work.timed(lambda: trunk.encode(encoder.tokenise(texts)))
 
 
-def finetune() -> work.Timed:
+def _scorer(precision: str) -> Callable[[], np.ndarray]:
+    texts, _ = work.sample(work.SCORED)
+    classifier = SequenceClassifier(work.inputs()["scorer"], precision)
+    return lambda: expit(classifier.logits(texts))
+
+
+def score(precision: str) -> work.Timed:
+    run = _scorer(precision)
+    return lambda: work.timed(run)
+
+
+def rounding() -> work.Timed:
+    return lambda: work.largest_change(_scorer)
+
+
+def finetune(precision: str, steps: str) -> work.Timed:
     from hatelib.debias import losses
     from hatelib.debias.engine import Engine
     from hatelib.debias.split import Split
     from hatelib.debias.trainer import Trainer
 
-    inputs, profile = work.inputs(), get_profile("paper")
-    table = pd.DataFrame({name: inputs[name] for name in ("text", "label", "dialect")})
-    rows = table.iloc[inputs["sample"][: work.TUNED]].reset_index(drop=True)
-    rows["label"] = DAVIDSON.names(rows["label"])
+    settings = {"model": work.inputs()["model"], "precision": POLICIES[precision]}
+    profile, (texts, labels) = get_profile("paper", settings), work.sample(int(steps) * work.BATCH)
+    rows = pd.DataFrame({"text": texts, "label": DAVIDSON.names(labels), "dialect": None})
     encoder = Encoder(profile.encoder)
     engine = Engine(encoder, profile.training, len(DAVIDSON.classes))
-    states = encoder.states(rows["text"].tolist())
     split = Split("the benchmark", rows, rows, rows, DAVIDSON, dialect.GROUPS, (0, 0))
 
-    def run() -> float:
-        fit = Trainer(engine, split, states, encoder.in_memory).fit
-        return work.timed(lambda: fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1))
+    trainer = Trainer(engine, split, encoder.states(texts), encoder.in_memory)
 
-    return run
+    def run() -> None:
+        trainer.fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1)
+        trainer.network.classifier.get_weights()  # A GPU works on until it is asked for a result.
+
+    return lambda: work.timed(run)
 
 
 def train_top() -> work.Timed:

@@ -47,8 +47,9 @@ class Top(nn.Module):
 class Run:
     """Holds the states in memory, pads a batch to its longest text, and uses fused Adam."""
 
-    def __init__(self, folded: bool, compiled: bool) -> None:
+    def __init__(self, folded: bool, compiled: bool, mixed: bool) -> None:
         self.inputs = inputs = work.inputs()
+        self.mixed = mixed
         torch.manual_seed(0)
         attention = AutoModel.from_pretrained(inputs["model"]).encoder.layer[LAYER].attention
         self.top = Top(attention, folded)
@@ -66,9 +67,9 @@ class Run:
     def forward(self, rows: torch.Tensor) -> tuple[torch.Tensor, ...]:
         at = torch.arange(self.lengths[rows].max())
         real = at < self.lengths[rows, None]
-        return self.model(
-            functional.embedding(self.starts[rows, None] + at * real, self.states), real
-        )
+        states = functional.embedding(self.starts[rows, None] + at * real, self.states)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.mixed):
+            return tuple(each.float() for each in self.model(states, real))
 
     def sorted(self, rows: torch.Tensor) -> torch.Tensor:
         return rows[self.lengths[rows].argsort(stable=True)]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -35,33 +36,37 @@ def tag() -> work.Timed:
     return lambda: work.timed(lambda: [shares(text) for text in inputs["raw"]])
 
 
-def _sorted_batches(inputs: dict, count: int):
-    """The first `count` sample tweets as batches of similar lengths, each padded to its longest."""
+def _sorted_batches(model: str, count: int) -> Callable:
+    """Batches of the sample's texts. Each is of similar lengths, and padded to its longest."""
     import torch
     from transformers import AutoTokenizer
 
-    tokeniser, rows = AutoTokenizer.from_pretrained(inputs["model"]), inputs["sample"][:count]
+    tokeniser, (texts, labels) = AutoTokenizer.from_pretrained(model), work.sample(count)
 
     def batches():
-        ids = tokeniser([inputs["text"][at] for at in rows], truncation=True, max_length=128)
-        order = np.argsort([len(each) for each in ids["input_ids"]])
+        ids = tokeniser(texts, truncation=True, max_length=128)["input_ids"]
+        order = np.argsort([len(each) for each in ids], kind="stable")
         for start in range(0, count, work.BATCH):
             chosen = order[start : start + work.BATCH]
-            tokens = {"input_ids": [ids["input_ids"][at] for at in chosen]}
-            labels = torch.tensor([inputs["label"][rows[at]] for at in chosen])
-            yield tokeniser.pad(tokens, return_tensors="pt"), labels
+            tokens = tokeniser.pad({"input_ids": [ids[at] for at in chosen]}, return_tensors="pt")
+            yield tokens, torch.tensor([labels[at] for at in chosen])
 
     return batches
 
 
-def encode(*options: str) -> work.Timed:
+def _compiled_if_asked(model, options: tuple[str, ...]):
+    import torch
+
+    return torch.compile(model, dynamic=True) if "compiled" in options else model
+
+
+def encode(precision: str, *options: str) -> work.Timed:
     import torch
     from transformers import AutoModel
 
-    inputs = work.inputs()
-    model = AutoModel.from_pretrained(inputs["model"], add_pooling_layer=False).eval()
-    model = torch.compile(model, dynamic=True) if "compiled" in options else model
-    batches = _sorted_batches(inputs, work.ENCODED)
+    folder = work.inputs()["model"]
+    model = AutoModel.from_pretrained(folder, add_pooling_layer=False, dtype=precision).eval()
+    model, batches = _compiled_if_asked(model, options), _sorted_batches(folder, work.SCORED)
 
     @torch.inference_mode()
     def run() -> list:
@@ -70,32 +75,81 @@ def encode(*options: str) -> work.Timed:
     return lambda: work.timed(run)
 
 
-def finetune(*options: str) -> work.Timed:
+def _scorer(precision: str, *options: str) -> Callable[[], np.ndarray]:
     import torch
     from transformers import AutoModelForSequenceClassification
 
-    inputs = work.inputs()
+    folder = work.inputs()["scorer"]
+    model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=precision).eval()
+    model, batches = _compiled_if_asked(model, options), _sorted_batches(folder, work.SCORED)
+
+    @torch.inference_mode()
+    def run() -> np.ndarray:
+        logits = [model(**tokens).logits for tokens, _ in batches()]
+        return torch.cat(logits).float().sigmoid().numpy()
+
+    return run
+
+
+def score(precision: str, *options: str) -> work.Timed:
+    run = _scorer(precision, *options)
+    return lambda: work.timed(run)
+
+
+def rounding() -> work.Timed:
+    return lambda: work.largest_change(_scorer)
+
+
+def finetune(precision: str, steps: str, *options: str) -> work.Timed:
+    import torch
+    from transformers import AutoModelForSequenceClassification
+
+    folder, device = work.inputs()["model"], "cuda" if torch.cuda.is_available() else "cpu"
     # hatelib has no dropout on attention weights, and without it PyTorch's fused attention runs.
     model = AutoModelForSequenceClassification.from_pretrained(
-        inputs["model"], num_labels=3, attention_probs_dropout_prob=0
-    ).train()
-    optimiser = torch.optim.Adam(model.parameters(), lr=2e-5, fused=True)
-    model = torch.compile(model, dynamic=True) if "compiled" in options else model
-    batches = _sorted_batches(inputs, work.TUNED)
+        folder, num_labels=3, attention_probs_dropout_prob=0
+    )
+    optimiser = torch.optim.Adam(model.to(device).train().parameters(), lr=2e-5, fused=True)
+    model = _compiled_if_asked(model, options)
+    batches = _sorted_batches(folder, int(steps) * work.BATCH)
 
-    def run() -> None:
+    def run() -> float:
         for tokens, labels in batches():
-            model(**tokens, labels=labels).loss.backward()
+            with torch.autocast(device, torch.bfloat16, enabled=precision == "bfloat16"):
+                loss = model(**tokens.to(device), labels=labels.to(device)).loss
+            loss.backward()
             optimiser.step()
             optimiser.zero_grad()
+        return loss.item()  # A GPU works on until it is asked for a result.
 
     return lambda: work.timed(run)
+
+
+def random_roberta() -> None:
+    """Write a model of RoBERTa-base's shape, with random weights and a token for each word."""
+    import torch
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors, trainers
+    from transformers import PreTrainedTokenizerFast, RobertaConfig, RobertaModel
+
+    inputs, special = work.inputs(), ["<s>", "<pad>", "</s>", "<unk>"]
+    words = Tokenizer(models.WordLevel(unk_token="<unk>"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    trainer = trainers.WordLevelTrainer(vocab_size=50_265, special_tokens=special)
+    words.train_from_iterator(inputs["text"], trainer)
+    words.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", None, [("<s>", 0), ("</s>", 2)]
+    )
+    tokeniser = PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
+    tokeniser.save_pretrained(inputs["model"])
+    torch.manual_seed(0)
+    config = RobertaConfig(vocab_size=50_265, max_position_embeddings=514, type_vocab_size=1)
+    RobertaModel(config).save_pretrained(inputs["model"])
 
 
 def train_top(*options: str) -> work.Timed:
     from peer_top import Run
 
-    run = Run(folded="folded" in options, compiled="compiled" in options)
+    run = Run(*(each in options for each in ("folded", "compiled", "bfloat16")))
     return lambda: work.timed(run)
 
 

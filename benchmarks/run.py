@@ -1,42 +1,47 @@
 """Time hatelib and its peers on the same work, and write figures/benchmark.csv.
 
-Each side is a process of its own, and they take turns, so that a busy moment on the machine falls
-on all alike. The peers go first, since in `factorise` one sets the loss to reach. Name tasks on
-the command line to measure only those again. The task `growth` has no peer, and writes
-figures/growth.csv.
+The sides take turns, so that a busy moment on the machine falls on all alike. The peers go first,
+since in `factorise` one sets the loss to reach. Name tasks on the command line to measure only
+those again. `growth` has no peer, and writes figures/growth.csv. `gpu` is run only if it is named.
 """
 
+import functools
 import os
 import subprocess
 import sys
 from contextlib import chdir
-from pathlib import Path
 
+import gpu
 import numpy as np
 import pandas as pd
 import work
+from sides import FIGURES, HERE, ROUNDS, WORK, Side
 
+from hatelib.encoder.device import dtype_policy
 from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
 from hatelib.runs.provenance import processor
 
-HERE = Path(__file__).resolve().parent
-WORK, FIGURES = HERE.parent / "build" / "bench", HERE.parent / "figures"
-PEER_PYTHON = HERE.parent / "build" / "peers" / "bin" / "python"
-RELEASE, ROUNDS = "b3da018", 3
+RELEASE = "b3da018"
+MOST_ROUNDING = 0.01
 TRANSFORMERS = {"transformers (PyTorch)": (), "transformers (PyTorch, compiled)": ("compiled",)}
+# The peers of each task, and the options that set each one up.
 PEERS = {
     "tag": {"numpy loop": ()},
     "encode": TRANSFORMERS,
+    "score": TRANSFORMERS,
     "finetune": TRANSFORMERS,
+    "finetune_cold": {"transformers (PyTorch)": ()},
     "train_top": {
         "PyTorch": (),
         "PyTorch, folded": ("folded",),
         "PyTorch, folded and compiled": ("folded", "compiled"),
+        "PyTorch, folded, bfloat16": ("folded", "bfloat16"),
     },
     "factorise": {"scikit-surprise": ()},
     "intervals": {"fairlearn": ()},
 }
+WHOLE_ENCODER = ("encode", "score", "finetune", "finetune_cold")
 GROWTH = {
     "dialect_demo": (3_000, 30_000),
     "culture_demo": (4_500, 45_000),
@@ -45,36 +50,23 @@ GROWTH = {
 }
 
 
-class Side:
-    """A process that has set a task up, and times it when asked."""
+def has_bfloat16() -> bool:
+    return dtype_policy("fastest") != "float32"
 
-    def __init__(self, python: str | Path, script: str, *task: str, **variables: str) -> None:
-        # The peers' CPU and GPU builds differ, so all stay on the CPU. A forced OpenBLAS kernel
-        # would slow whichever side uses NumPy more.
-        kept = {name: each for name, each in os.environ.items() if not name.startswith("OPENBLAS")}
-        self.name = f"{script} {' '.join(task)}"
-        self.process = subprocess.Popen(
-            [python, HERE / script, *task],
-            cwd=WORK,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=kept | {"CUDA_VISIBLE_DEVICES": "", "TRANSFORMERS_VERBOSITY": "error"} | variables,
-        )
-        self.first_line = self._line()
 
-    def _line(self) -> str:
-        return self.process.stdout.readline() or sys.exit(f"{self.name} failed.")
+def hardware() -> str:
+    return f"{processor()}, {'with' if has_bfloat16() else 'without'} bfloat16"
 
-    def seconds(self) -> float:
-        print(file=self.process.stdin, flush=True)
-        return round(float(self._line()), 3)
 
-    def peak_mb(self) -> int:
-        """End the process, and give the most memory that it held."""
-        self.process.stdin.close()
-        unit = 1 if sys.platform == "darwin" else 1024
-        return round(os.wait4(self.process.pid, 0)[2].ru_maxrss * unit / 1e6)
+@functools.cache
+def fastest_precision(script: str) -> str:
+    """bfloat16, if the processor has it and it hardly moves this side's toxic-bert scores."""
+    if not has_bfloat16():
+        return "float32"
+    side = Side(script, "rounding")
+    moved, _ = side.measure(), side.close()
+    notice(f"In {script}, bfloat16 moves a score by up to {moved:.4f}.")
+    return "bfloat16" if moved <= MOST_ROUNDING else "float32"
 
 
 def machine_gflops() -> float:
@@ -88,15 +80,18 @@ def gigaflop(task: str) -> float:
     with chdir(WORK):
         inputs = work.inputs()
     lengths, square = np.array(inputs["lengths"])[inputs["sample"]], 2 * 768**2 / 1e9
+    if task in work.STEPS:
+        texts = work.STEPS[task] * work.BATCH
+        return 3 * 12 * square * (11 * lengths[:texts].sum() + texts)
     texts = 3 * 2 * len(inputs["train"]) + len(inputs["validation"]) + len(inputs["test"])
     return {
-        "encode": 12 * 12 * square * lengths.sum(),
-        "finetune": 3 * 12 * square * (11 * lengths[: work.TUNED].sum() + work.TUNED),
+        "encode": 12 * 12 * square * lengths[: work.SCORED].sum(),
+        "score": 12 * square * (11 * sum(inputs["scorer_lengths"]) + work.SCORED),
         "train_top": (4 + 2 / 3) * square * texts,
     }.get(task, np.nan)
 
 
-def released_side() -> dict[str, Side]:
+def released_side() -> dict[str, tuple[Side, str]]:
     """The first release's side of `train_top`, if git has that commit."""
     archive = subprocess.run(
         ["git", "archive", RELEASE, "hatelib"], cwd=HERE.parent, capture_output=True
@@ -106,8 +101,8 @@ def released_side() -> dict[str, Side]:
         return {}
     (folder := WORK / "released").mkdir(exist_ok=True)
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
-    side = Side(sys.executable, "released.py", "train_top", PYTHONPATH=str(folder))
-    return {f"commit {RELEASE}": side}
+    side = Side("released.py", "train_top", PYTHONPATH=str(folder))
+    return {f"commit {RELEASE}": (side, "float32")}
 
 
 def fast_mkl() -> dict[str, str]:
@@ -117,26 +112,47 @@ def fast_mkl() -> dict[str, str]:
     return {"LD_PRELOAD": str(library)}
 
 
+def start(script: str, task: str, *options: str, **variables: str) -> tuple[Side, str]:
+    """One side of a task, and the precision of its neural network if it has one."""
+    if task == "train_top":
+        precision = "bfloat16" if "bfloat16" in options else "float32"
+    elif task in WHOLE_ENCODER:
+        precision = fastest_precision(script)
+        steps = [work.STEPS[task]] if task in work.STEPS else []
+        task, options = task.removesuffix("_cold"), (precision, *steps, *options)
+    else:
+        precision = ""
+    return Side(script, task, *options, **variables), precision
+
+
 def contest(task: str) -> pd.DataFrame:
-    """A row for each side and round. Round 0, where there is one, compiles and warms up."""
+    """A row for each side and round. Round 0, where there is one, compiles and warms up.
+
+    A cold task has a single round, whose time includes the start of its process.
+    """
     tuned = fast_mkl() if any("PyTorch" in name for name in PEERS[task]) else {}
     sides = {
-        name: Side(PEER_PYTHON, "peers.py", task, *how, **tuned)
-        for name, how in PEERS[task].items()
+        name: start("peers.py", task, *options, **tuned)
+        for name, options in PEERS[task].items()
+        if has_bfloat16() or "bfloat16" not in options
     }
     sides |= released_side() if task == "train_top" else {}
-    sides["hatelib"], rows, size = Side(sys.executable, "ours.py", task), [], gigaflop(task)
-    for number in range(1 if np.isnan(size) else 0, ROUNDS + 1):
-        for system, side in sides.items():
-            rows.append(
-                {"task": task, "system": system, "round": number, "seconds": side.seconds()}
-            )
-            notice(str(rows[-1]))
+    sides["hatelib"] = start("ours.py", task)
+    rows, size, cold = [], gigaflop(task), task.endswith("_cold")
+    for number in [1] if cold else range(1 if np.isnan(size) else 0, ROUNDS + 1):
+        times = {}
+        for system, (side, _) in sides.items():
+            times[system] = round(side.measure() + (side.seconds_to_start if cold else 0), 3)
+            notice(f"{task}, round {number}: {system} took {times[system]} s.")
         rate = machine_gflops()
-        rows[-len(sides) :] = [row | {"machine_gflops": rate} for row in rows[-len(sides) :]]
-    table, peaks = pd.DataFrame(rows), {name: side.peak_mb() for name, side in sides.items()}
+        rows += [(task, system, number, seconds, rate) for system, seconds in times.items()]
+    table = pd.DataFrame(rows, columns=["task", "system", "round", "seconds", "machine_gflops"])
     table.insert(4, "gflops", (size / table["seconds"]).round())
-    return table.assign(peak_mb=table["system"].map(peaks), hardware=processor())
+    return table.assign(
+        peak_mb=table["system"].map({name: side.close() for name, (side, _) in sides.items()}),
+        hardware=hardware(),
+        precision=table["system"].map({name: each for name, (_, each) in sides.items()}),
+    )
 
 
 def compare(tasks: list[str]) -> None:
@@ -147,8 +163,9 @@ def compare(tasks: list[str]) -> None:
         tables[task] = contest(task)
         rounds = pd.concat(tables[each] for each in PEERS if each in tables)
         write_text(path, to_csv(rounds))
-        medians = rounds.query("round > 0").groupby(["task", "system"], sort=False)
-        summary = medians.agg({"seconds": "median", "peak_mb": "first", "hardware": "first"})
+        by_side = rounds.query("round > 0").groupby(["task", "system"], sort=False)
+        facts = dict.fromkeys(["peak_mb", "hardware", "precision"], "first")
+        summary = by_side.agg({"seconds": "median", **facts})
         write_text(FIGURES / "benchmark.csv", to_csv(summary.reset_index()))
 
 
@@ -156,17 +173,21 @@ def growth() -> None:
     rows = []
     for task, sizes in GROWTH.items():
         for size in sizes:
-            side = Side(sys.executable, "growth.py", task, str(size))
-            measured = {"seconds": round(float(side.first_line), 3), "peak_mb": side.peak_mb()}
-            rows.append({"task": task, "rows": size, **measured, "hardware": processor()})
+            side = Side("growth.py", task, size)
+            measured = {"seconds": round(float(side.first_line), 3), "peak_mb": side.close()}
+            rows.append({"task": task, "rows": size, **measured, "hardware": hardware()})
             notice(str(rows[-1]))
     write_text(FIGURES / "growth.csv", to_csv(pd.DataFrame(rows)))
 
 
 def main(tasks: list[str]) -> None:
-    if unknown := set(tasks) - {*PEERS, "growth"}:
-        sys.exit(f"Unknown task {', '.join(unknown)}. Choose from {', '.join(PEERS)}, growth.")
+    known = [*PEERS, "growth", "gpu"]
+    if unknown := set(tasks) - set(known):
+        sys.exit(f"Unknown task {', '.join(unknown)}. Choose from {', '.join(known)}.")
     WORK.mkdir(parents=True, exist_ok=True)
+    if "gpu" in tasks:
+        gpu.main()
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # All else is a comparison of work on the CPU.
     if compared := [task for task in tasks if task in PEERS]:
         compare(compared)
     if "growth" in tasks:

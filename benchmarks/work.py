@@ -8,15 +8,29 @@ from pathlib import Path
 
 import numpy as np
 
-ENCODED, TUNED, BATCH = 1000, 320, 32
+SCORED, BATCH = 1000, 32
+STEPS = {"finetune": 10, "finetune_cold": 100}
+SCORER = "unitary/toxic-bert"
 RESAMPLES = 100
 LEAST_ACCURACY = 0.89  # A whole run that scores less has not done the same work.
 Timed = Callable[[], float]
 
 
 def inputs() -> dict:
-    """Davidson with its first fold's rows, a shuffled sample of it, and the model's folder."""
+    """Davidson with its first fold's rows, a shuffled sample of it, and the models' folders."""
     return json.loads(Path("inputs.json").read_text(encoding="utf-8"))
+
+
+def sample(count: int) -> tuple[list[str], list[int]]:
+    """The first texts of the sample, and their labels."""
+    given = inputs()
+    rows = given["sample"][:count]
+    return [given["text"][at] for at in rows], [given["label"][at] for at in rows]
+
+
+def largest_change(scorer: Callable[[str], Callable[[], np.ndarray]]) -> float:
+    """How far bfloat16 moves any score, given a function that sets scoring up at a precision."""
+    return float(np.abs(scorer("bfloat16")() - scorer("float32")()).max())
 
 
 def noisy_predictions(labels: list[int]) -> tuple[np.ndarray, np.ndarray]:

@@ -102,7 +102,7 @@ class BackgroundTokens:
         post, who = task.rows["post"].to_numpy(), task.rows["annotator"].to_numpy()
         labels, (train, validation, queries) = task.train["label"].to_numpy("float32"), task.parts
         batching = {"size": settings.batch_size, "extra": tokens.shape[1]}
-        work = Work.of("culture", (task.key, self.revision), self, variant=encoder.dtype)
+        work = Work.of("culture", (task.key, self.revision), self, variant=encoder.dtypes)
         bookmarks = Bookmarks.of(work, task.store, self.encoder)
 
         def logits(part: slice) -> np.ndarray:

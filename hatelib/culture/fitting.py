@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
-from hatelib.encoder.device import dtype_policy
+from hatelib.encoder.device import dtype_policy, frozen_policy
 from hatelib.encoder.embedding import embed
 from hatelib.runs import package
 from hatelib.runs.array_files import Arrays
@@ -21,12 +21,13 @@ def work_of(task: Task, model: CultureModel) -> Work:
     # Our models never read their own name, so two that differ only in name can share a run.
     if package.is_ours(type(model).__module__):
         model = dataclasses.replace(model, name="")  # type: ignore[type-var]
+    precision = task.origin.precision
     return Work.of(
         "culture",
         (task.key, getattr(model, "revision", "")),
         (scores, embed),
-        settings={"model": model, "precision": task.origin.precision},
-        variant=dtype_policy(task.origin.precision),
+        settings={"model": model, "precision": precision},
+        variant=(frozen_policy(precision), dtype_policy(precision)),
         title=title,
         family=getattr(model, "family", "culture"),
     )

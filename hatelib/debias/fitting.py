@@ -110,7 +110,7 @@ class Fitter:
             self.data_of(split),
             Fitter,
             settings=self.settings_of(method),
-            variant=(self.encoder.dtype, keep),
+            variant=(self.encoder.dtypes, keep),
             title=f"{method.trained_by()} on {split.title}",
             family=self.encoder.settings.family,
         )

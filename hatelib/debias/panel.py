@@ -41,7 +41,7 @@ class Panel:
             (fitter.data_of(self._split), question),
             (Model, type(fitter), code),
             settings=fitter.settings_of(method),
-            variant=fitter.encoder.dtype,
+            variant=fitter.encoder.dtypes,
             title=f"{title} of {method.trained_by()} on {self._split.title}",
             family=fitter.encoder.settings.family,
         )

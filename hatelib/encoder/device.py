@@ -56,6 +56,11 @@ def dtype_policy(precision: str) -> str:
     return "mixed_bfloat16" if mixed else "float32"
 
 
+def frozen_policy(precision: str) -> str:
+    """The same for layers that are only run and never trained. There "auto" is "fastest"."""
+    return dtype_policy("fastest" if precision == "auto" else precision)
+
+
 @contextmanager
 def enough_memory(batch_size: int) -> Iterator[None]:
     """Turn each backend's out-of-memory error into advice."""

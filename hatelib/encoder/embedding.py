@@ -44,6 +44,6 @@ def embed(encoder: Encoder, texts: Sequence[str], store: RunStore) -> np.ndarray
         (encoder.pretrained, list(texts)),
         embed,
         settings={"encoder": encoder.settings.without_model()},
-        variant=encoder.dtype,
+        variant=encoder.trunk_dtype,
     )
     return store.result(work, compute)["vectors"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import Checkpoint, open_checkpoint
-from hatelib.encoder.device import dtype_policy
+from hatelib.encoder.device import dtype_policy, frozen_policy
 from hatelib.encoder.shards import STATES_FORMAT, check_shard, read_format_1, write_shard
 from hatelib.encoder.states import StatesInMemory, StatesOnDemand, StatesOnDisk, TokenStates
 from hatelib.profiles import EncoderSettings, require
@@ -30,6 +30,14 @@ class Encoder:
     def __init__(self, settings: EncoderSettings) -> None:
         self.settings = settings
         self.dtype = dtype_policy(settings.precision)
+        # The demo's encoder is too small for bfloat16 to save it any time.
+        tiny = settings.model == hub.TINY
+        self.trunk_dtype = self.dtype if tiny else frozen_policy(settings.precision)
+
+    @property
+    def dtypes(self) -> tuple[str, str]:
+        """The Keras dtype policies of the trunk and of the top."""
+        return self.trunk_dtype, self.dtype
 
     @functools.cached_property
     def revision(self) -> str:
@@ -65,11 +73,11 @@ class Encoder:
         )
         return self.layers - int(trainable)
 
-    def make_trunk(self, layers: int) -> "Trunk":
+    def make_trunk(self, layers: int, dtype: str = "") -> "Trunk":
         """A frozen trunk of any depth."""
         from hatelib.encoder.trunk import Trunk
 
-        return Trunk(self.checkpoint, layers, self.settings.max_length, self.dtype)
+        return Trunk(self.checkpoint, layers, self.settings.max_length, dtype or self.trunk_dtype)
 
     def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's token ids."""
@@ -111,12 +119,21 @@ class Encoder:
         tokens, layers = self.tokenise(texts), self.frozen_layers or 0
         lengths = np.array([len(ids) for ids in tokens])
         size = int(lengths.sum()) * self.checkpoint.architecture.width * 4
-        key = (self.revision, layers, self.dtype, tokens)
 
         def write(path: Path) -> None:
-            encode = self._trunk.encode
-            old = read_format_1(store.path("states", key), tokens, self.checkpoint, layers, encode)
-            write_shard(path, encode(tokens) if old is None else old)
+            old = self._format_1(tokens, store)
+            write_shard(path, self._trunk.encode(tokens) if old is None else old)
 
+        key = (self.revision, layers, self.trunk_dtype, tokens)
         path = store.path("states", (STATES_FORMAT, code.key, key))
         return store.file(path, write, functools.partial(check_shard, size=size)), lengths
+
+    def _format_1(self, tokens: list[list[int]], store: RunStore) -> np.ndarray | None:
+        """The states that the first release stored. Its trunk had the precision of its top."""
+        layers = self.frozen_layers or 0
+        path = store.path("states", (self.revision, layers, self.dtype, tokens))
+        if not path.is_file():
+            return None
+        same = self.dtype == self.trunk_dtype
+        trunk = self._trunk if same else self.make_trunk(layers, self.dtype)
+        return read_format_1(path, tokens, self.checkpoint, layers, trunk.encode)

@@ -103,7 +103,11 @@ class Embeddings(keras.Layer):
 
 
 class Block(keras.Layer):
-    """One transformer layer: attention, then a feed-forward network unless that is left out."""
+    """One transformer layer: attention, then a feed-forward network unless that is left out.
+
+    Under mixed precision a dense layer keeps its weights in float32, so that small updates are not
+    lost, and rounds them each time that it runs. If the block is `frozen`, they are rounded once.
+    """
 
     _ATTENTION = ("query", "key", "value", "mix", "attention_norm")
     _FEED_FORWARD = ("expand", "contract", "output_norm")
@@ -115,6 +119,7 @@ class Block(keras.Layer):
         dtype: str,
         dropout: float = 0,
         feed_forward: bool = True,
+        frozen: bool = False,
     ) -> None:
         super().__init__(dtype=dtype)
         if shape.activation not in _ACTIVATIONS:
@@ -124,15 +129,16 @@ class Block(keras.Layer):
             )
         self.shape, self.index, self.feed_forward = shape, index, feed_forward
         self.head_width = shape.width // shape.heads
-        self.query = dense(shape.width, shape.width, dtype)
+        dense_dtype = dtype.removeprefix("mixed_") if frozen else dtype
+        self.query = dense(shape.width, shape.width, dense_dtype)
         # A key bias adds the same amount to all of a query's scores, which softmax ignores.
-        self.key = self._projection(dtype, bias=False)
-        self.value = self._projection(dtype, bias=True)
-        self.mix = dense(shape.width, shape.width, dtype)
+        self.key = self._projection(dense_dtype, bias=False)
+        self.value = self._projection(dense_dtype, bias=True)
+        self.mix = dense(shape.width, shape.width, dense_dtype)
         self.attention_norm = _norm(shape, dtype)
         if feed_forward:
-            self.expand = dense(shape.width, shape.inner_width, dtype)
-            self.contract = dense(shape.inner_width, shape.width, dtype)
+            self.expand = dense(shape.width, shape.inner_width, dense_dtype)
+            self.contract = dense(shape.inner_width, shape.width, dense_dtype)
             self.output_norm = _norm(shape, dtype)
         self.dropout = keras.layers.Dropout(dropout, dtype=dtype)
         self.built = True

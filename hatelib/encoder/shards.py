@@ -43,13 +43,13 @@ def read_format_1(
     layers: int,
     encode: Callable[[list[list[int]]], np.ndarray],
 ) -> np.ndarray | None:
-    """The states in a file with no checksum, if it is there and they can be shown to be right.
+    """The states in a file with no checksum, if they can be shown to be right.
 
     A trunk ends in a layer norm, so every row has a known mean and spread, which damage upsets.
     Encoding a few of the texts again shows that the present code gives the same states.
     """
     lengths, width = [len(ids) for ids in tokens], checkpoint.architecture.width
-    if not path.is_file() or path.stat().st_size != sum(lengths) * width * 4:
+    if path.stat().st_size != sum(lengths) * width * 4:
         return None
     states = np.fromfile(path, "<f4").reshape(-1, width)
     part, layer = ("output_norm", layers - 1) if layers else ("norm", None)

@@ -25,7 +25,7 @@ class Trunk(keras.Model):
         super().__init__(dtype=dtype)
         self.shape, self.row_width = checkpoint.architecture, max_length
         self.embeddings = Embeddings(self.shape, dtype)
-        self.blocks = [Block(self.shape, index, dtype) for index in range(layers)]
+        self.blocks = [Block(self.shape, index, dtype, frozen=True) for index in range(layers)]
         self.embeddings.load(checkpoint)
         for block in self.blocks:
             block.load(checkpoint)

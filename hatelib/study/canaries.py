@@ -137,7 +137,7 @@ def _fine_tuned_dialect(store: RunStore) -> np.ndarray:
 def _detector(store: RunStore) -> np.ndarray:
     """Like the detector, this freezes the lower layers and does not cache their states."""
     changes = {"model": _small_roberta(store), "trainable_layers": 2, "cache_states": False}
-    profile = get_profile("demo", changes | {"epochs": 1, "dropout": 0.0})
+    profile = get_profile("demo", changes | {"epochs": 1, "dropout": 0.0, "precision": "float32"})
     return _scores(_dialect_experiment(profile, store), RewrittenCopies())
 
 
