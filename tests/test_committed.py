@@ -130,7 +130,7 @@ def test_the_committed_baseline_meets_its_floor():
 def test_the_detector_is_the_recipe_that_the_validation_rows_prefer():
     table = pd.read_csv(ROOT / "figures" / "detector_results.csv")
     scores = pick(table, test="validation", metric="macro_f1").groupby("model")["value"].mean()
-    assert (scores.idxmax(), len(scores)) == ("detector", 9)
+    assert (scores.idxmax(), len(scores)) == ("detector", 10)
 
 
 def test_the_readmes_findings_and_the_headlines_are_those_of_the_committed_tables():

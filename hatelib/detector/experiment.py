@@ -83,7 +83,7 @@ class DetectorExperiment:
 
     def predictions(self, recipe: Recipe = DETECTOR, seed: int = 0) -> pd.DataFrame:
         """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
-        split, keep_weights = self.split(recipe, seed), recipe in (DETECTOR, DETECTOR.after)
+        split, keep_weights = self.split(recipe, seed), recipe == DETECTOR
         outputs = self.fitter(recipe).outputs(recipe.method, split, keep_weights)
         scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
         return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))

@@ -1,4 +1,4 @@
-"""The two methods that train the detector."""
+"""The methods that the detector's recipes add to those of the dialect study."""
 
 from dataclasses import dataclass, field
 

@@ -70,7 +70,7 @@ class Recipe:
 
 
 def _mixture(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Draw, ...]:
-    """DynaHate, and equally many texts of three more corpora, without their doubtful labels."""
+    """DynaHate, and some texts of three more corpora, without their doubtful labels."""
     return (
         Draw("dynahate", dynahate),
         Draw("mhs", each_other + more_mhs),
@@ -95,8 +95,8 @@ ABLATIONS = (
     Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel(strength=0.25)),
     Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
 )
-# Three candidates for the detector, each costlier than the last. Training time goes with the
-# number of tokens, so the first takes only short texts.
+# Three candidates for the detector, of which the validation rows prefer the second. Training time
+# goes with the number of tokens, so the first takes only short texts.
 SHORT_TEXTS = Recipe(
     "short_texts",
     _mixture(21_000, 2_200),
@@ -105,20 +105,22 @@ SHORT_TEXTS = Recipe(
     trained_layers=6,
     rate=8e-5,
 )
-ONE_PASS = Recipe(
-    "one_pass",
+DETECTOR = Recipe(
+    "detector",
     _mixture(32_000, 4_200),
     method=RewrittenCopies(copies=0.15),
     longest=200,
     trained_layers=8,
     rate=5e-5,
 )
-# On the validation rows, one pass does worst on long texts and on Measuring Hate Speech.
-DETECTOR = replace(
-    ONE_PASS,
-    name="detector",
+# The detector, trained further. It is given more of what it does worst on in the validation rows:
+# long texts, and Measuring Hate Speech.
+SECOND_PASS = replace(
+    DETECTOR,
+    name="second_pass",
     draws=_mixture(36_000, 4_200, more_mhs=2_800),
-    method=SecondPass(ONE_PASS.method),
+    method=SecondPass(DETECTOR.method),
     longest=250,
-    after=ONE_PASS,
+    after=DETECTOR,
 )
+CANDIDATES = (SHORT_TEXTS, DETECTOR, SECOND_PASS)

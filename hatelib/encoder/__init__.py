@@ -13,10 +13,12 @@ os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 # Without the closer analysis, XLA copies each weight that a step both reads and updates.
 _flags = "--xla_cpu_copy_insertion_use_region_analysis=true"
-# The same arithmetic, in an order that holds less at once. XLA aborts on a flag that it does not
-# know, and only TensorFlow's version is bounded.
+# XLA aborts on a flag that it does not know, and only TensorFlow's version is bounded.
 if os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow":
+    # The same arithmetic, in an order that holds less in memory at once.
     _flags += " --xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
+    # XLA would join a small matrix product with the sums after it, which slows it several times.
+    _flags += " --xla_cpu_experimental_ynn_fusion_type=dot"
 os.environ.setdefault("XLA_FLAGS", _flags)
 # Each trunk is traced once, which TensorFlow takes for a mistake and would print into a notebook.
 logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())

@@ -1,12 +1,29 @@
-"""When the C allocator hands memory back to the system: between runs, and not between steps."""
+"""Memory: arrays that XLA can read in place, and when freed memory goes back to the system."""
 
 import ctypes
 import gc
+import math
 import platform
+
+import numpy as np
 
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
 _MB = 2**20
 _GLIBC = platform.libc_ver()[0] == "glibc"
+_ALIGNMENT = 64  # XLA reads only arrays whose address is a multiple of this many bytes.
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array of zeros that XLA can read where it lies. Any other has to be copied first."""
+    size = math.prod(shape) * dtype.itemsize
+    room = np.zeros(size + _ALIGNMENT, "uint8")
+    start = -room.ctypes.data % _ALIGNMENT
+    return room[start : start + size].view(dtype).reshape(shape)
+
+
+def is_aligned(array: np.ndarray) -> bool:
+    """Whether XLA can read an array where it lies."""
+    return array.flags.carray and array.ctypes.data % _ALIGNMENT == 0
 
 
 def keep_freed_memory() -> None:

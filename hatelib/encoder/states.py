@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hatelib.encoder.allocator import aligned_zeros
 from hatelib.progress import progress
 
 _POOL = 50
@@ -32,7 +33,7 @@ class TokenStates(ABC):
         """Some texts' states, padded to the first of `widths` that holds them, and a mask."""
         lengths = self.lengths[texts]
         width = next(width for width in widths if width >= lengths.max())
-        states = np.zeros((len(texts), width, *self._token_shape), self._dtype)
+        states = aligned_zeros((len(texts), width, *self._token_shape), self._dtype)
         for row, (text, length) in enumerate(zip(texts, lengths, strict=True)):
             self._copy(text, states[row, :length])
         return {"states": states, "real": np.arange(width) < lengths[:, None]}

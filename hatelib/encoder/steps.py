@@ -12,10 +12,12 @@ from typing import Any
 import keras
 import numpy as np
 
-from hatelib.encoder.allocator import keep_freed_memory, trim_memory
+from hatelib.encoder.allocator import is_aligned, keep_freed_memory, trim_memory
 from hatelib.encoder.layers import Tensor
 
 Inputs = dict[str, Any]
+# TensorFlow copies the arrays that it is given. One of more bytes than this is shared instead.
+_WORTH_SHARING = 2**16
 
 
 class GroupedAdam(keras.optimizers.Adam):
@@ -62,7 +64,12 @@ class Compiled(keras.Model):
         """
         import tensorflow as tf
 
-        tensors = list(map(tf.constant, tf.nest.flatten(batch)))
+        tensors = [
+            tf.experimental.dlpack.from_dlpack(each.__dlpack__())
+            if each.nbytes > _WORTH_SHARING and is_aligned(each)
+            else tf.constant(each)
+            for each in tf.nest.flatten(batch)
+        ]
         shapes = tf.nest.map_structure(lambda each: str(each.shape), batch)
         if trace := self._traces().get(key := str(shapes)):
             return trace(*tensors)
