@@ -91,13 +91,6 @@ def tag() -> work.Timed:
     return lambda: work.timed(lambda: model.tag(texts))
 
 
-def encode(precision: str) -> work.Timed:
-    texts, _ = work.sample(work.SCORED)
-    encoder = Encoder(EncoderSettings(precision=POLICIES[precision]))
-    trunk = encoder.make_trunk(encoder.layers)
-    return lambda: work.timed(lambda: trunk.encode(encoder.tokenise(texts)))
-
-
 def _scorer(precision: str) -> Callable[[], np.ndarray]:
     texts, _ = work.sample(work.SCORED)
     classifier = SequenceClassifier(work.inputs()["scorer"], precision)

@@ -60,21 +60,6 @@ def _compiled_if_asked(model, options: tuple[str, ...]):
     return torch.compile(model, dynamic=True) if "compiled" in options else model
 
 
-def encode(precision: str, *options: str) -> work.Timed:
-    import torch
-    from transformers import AutoModel
-
-    folder = work.inputs()["model"]
-    model = AutoModel.from_pretrained(folder, add_pooling_layer=False, dtype=precision).eval()
-    model, batches = _compiled_if_asked(model, options), _sorted_batches(folder, work.SCORED)
-
-    @torch.inference_mode()
-    def run() -> list:
-        return [model(**tokens).last_hidden_state for tokens, _ in batches()]
-
-    return lambda: work.timed(run)
-
-
 def _scorer(precision: str, *options: str) -> Callable[[], np.ndarray]:
     import torch
     from transformers import AutoModelForSequenceClassification

@@ -28,7 +28,6 @@ TRANSFORMERS = {"transformers (PyTorch)": (), "transformers (PyTorch, compiled)"
 # The peers of each task, and the options that set each one up.
 PEERS = {
     "tag": {"numpy loop": ()},
-    "encode": TRANSFORMERS,
     "score": TRANSFORMERS,
     "finetune": TRANSFORMERS,
     "finetune_cold": {"transformers (PyTorch)": ()},
@@ -41,7 +40,8 @@ PEERS = {
     "factorise": {"scikit-surprise": ()},
     "intervals": {"fairlearn": ()},
 }
-WHOLE_ENCODER = ("encode", "score", "finetune", "finetune_cold")
+WHOLE_ENCODER = ("score", "finetune", "finetune_cold")
+EARLIER_NAMES = {"encode": "score"}
 GROWTH = {
     "dialect_demo": (3_000, 30_000),
     "culture_demo": (4_500, 45_000),
@@ -85,7 +85,6 @@ def gigaflop(task: str) -> float:
         return 3 * 12 * square * (11 * lengths[:texts].sum() + texts)
     texts = 3 * 2 * len(inputs["train"]) + len(inputs["validation"]) + len(inputs["test"])
     return {
-        "encode": 12 * 12 * square * lengths[: work.SCORED].sum(),
         "score": 12 * square * (11 * sum(inputs["scorer_lengths"]) + work.SCORED),
         "train_top": (4 + 2 / 3) * square * texts,
     }.get(task, np.nan)
@@ -181,7 +180,7 @@ def growth() -> None:
 
 
 def main(tasks: list[str]) -> None:
-    known = [*PEERS, "growth", "gpu"]
+    known, tasks = [*PEERS, "growth", "gpu"], [EARLIER_NAMES.get(each, each) for each in tasks]
     if unknown := set(tasks) - set(known):
         sys.exit(f"Unknown task {', '.join(unknown)}. Choose from {', '.join(known)}.")
     WORK.mkdir(parents=True, exist_ok=True)

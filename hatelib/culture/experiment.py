@@ -55,7 +55,9 @@ class CultureExperiment:
 
     def afresh(self) -> "CultureExperiment":
         """The same experiment, which fits your own models again even if they are stored."""
-        return CultureExperiment(self.data, self.profile, replace(self.store, afresh=True))
+        other = copy.copy(self)
+        other.store = replace(self.store, afresh=True)
+        return other
 
     def _remember(self, key: object, make: Callable[[], T]) -> T:
         """`make()`, which is called again only once the data, profile or store has changed."""
