@@ -2,7 +2,7 @@
 nearer and others further. If we picked a threshold by these test results, they would be partly
 luck, and would promise more than the detector does on new texts."""
 
-met_at_half = against_targets(measure(at_threshold(detector, 0.5)))
+met_at_half = against_targets(pick(at_half, model="detector"))
 answer = int(met_at_half["met"].sum())
 show(met_at_half[["measure", "target", "value", "met"]].round(3))
 print(answer)

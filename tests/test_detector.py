@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,13 @@ from hatelib.culture import CultureExperiment
 from hatelib.data.annotations import load_annotations
 from hatelib.data.copies import copies_of
 from hatelib.data.hate_corpora import hate_corpus
+from hatelib.debias import Baseline
 from hatelib.debias.network import Network, Predictor
 from hatelib.detector import export, train
 from hatelib.detector.experiment import DetectorExperiment, at_threshold
 from hatelib.detector.handover import make_detector
-from hatelib.detector.methods import RewrittenCopies
-from hatelib.detector.recipes import ABLATIONS, DETECTOR
+from hatelib.detector.methods import RewrittenCopies, SecondPass
+from hatelib.detector.recipes import ABLATIONS, CANDIDATES, DETECTOR, SECOND_PASS, Draw, Recipe
 from hatelib.detector.results import against_targets, measure
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import best_threshold, fair_threshold
@@ -87,7 +89,7 @@ def test_no_test_text_is_trained_or_validated_on_and_no_held_out_rule_is_used():
     assert not train & test
     assert not train & validation
     assert not validation & test
-    for recipe in (*ABLATIONS, DETECTOR):
+    for recipe in (*ABLATIONS, *CANDIDATES):
         assert set(recipe.training_rows(texts)["part"]) == {"train"}
     used = RewrittenCopies().rules
     assert {*used, *HELD_OUT_RULES} == set(RULES)
@@ -118,6 +120,34 @@ def test_a_runs_rows_point_to_their_own_texts_whether_or_not_states_are_shared(r
     for rows, expected in zip((split.train, split.validation, split.test), wanted, strict=True):
         assert texts[rows.index].tolist() == expected["text"].tolist()
         assert rows["toxic"].tolist() == expected["kind"].eq("hate").tolist()
+
+
+def test_a_later_recipe_draws_first_what_the_earlier_one_left():
+    texts = pd.DataFrame(
+        {"text": [f"text {at}" for at in range(10)], "corpus": "a", "kind": "hate", "part": "train"}
+    )
+    first = Recipe("first", (Draw("a", 6),))
+    seen = set(first.training_rows(texts).index)
+    later = set(Recipe("later", (Draw("a", 5),), after=first).training_rows(texts).index)
+    assert later - seen == set(range(10)) - seen
+    assert len(later) == 5
+
+
+def test_a_second_pass_starts_from_the_network_of_the_earlier_rows(experiment, monkeypatch):
+    first, later = experiment.split(fold=0), experiment.split(fold=1)
+    trained = experiment.fitter.weights(Baseline(), first)
+    monkeypatch.setattr(SecondPass, "train", lambda self, trainer: None)
+    started = experiment.fitter.weights(SecondPass(Baseline()), replace(later, earlier=first))
+    for ours, expected in zip(started, trained, strict=True):
+        np.testing.assert_array_equal(ours, expected)
+    assert replace(later, earlier=first).key != later.key
+
+
+def test_the_second_pass_carries_on_from_the_detectors_own_run(store):
+    experiment = DetectorExperiment(get_profile("demo"), store)
+    start, rows = SECOND_PASS.method.start(), experiment.split(SECOND_PASS, 0).earlier
+    work = experiment.fitter(SECOND_PASS).work(start, rows, keep=True)
+    assert work.key == experiment.work(DETECTOR).key
 
 
 @pytest.mark.thorough

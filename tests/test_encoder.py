@@ -11,6 +11,7 @@ from small_models import REFERENCE, TEXTS, write_model
 from hatelib import HatelibError
 from hatelib.encoder import device
 from hatelib.encoder import encoder as encoder_module
+from hatelib.encoder.allocator import aligned_zeros, is_aligned
 from hatelib.encoder.device import enough_memory
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
@@ -98,6 +99,43 @@ def test_mixed_precision_stays_close(tmp_path):
     encoder, expected = small(tmp_path, "roberta", precision="mixed_bfloat16")
     error = np.abs(features(encoder, TEXTS)[0] - expected["first_token"]).max()
     assert 1e-5 < error < 0.05
+
+
+def test_only_the_trunk_takes_a_cpus_bfloat16_and_its_states_are_kept_apart(
+    tmp_path, store, monkeypatch
+):
+    monkeypatch.setattr(device, "_gpu", lambda: None)
+    found = {}
+    for has_it in (False, True):
+        monkeypatch.setattr(device, "_cpu_has_bfloat16", lambda has_it=has_it: has_it)
+        encoder, _ = small(tmp_path, "roberta", precision="auto")
+        found[encoder.dtypes] = encoder.states(TEXTS, store).batch(np.arange(3), [16])["states"]
+    error = np.abs(found["float32", "float32"] - found["mixed_bfloat16", "float32"]).max()
+    assert 1e-5 < error < 0.1
+    assert Encoder(EncoderSettings(precision="float32")).trunk_dtype == "float32"
+
+
+def test_rounding_a_frozen_blocks_weights_once_changes_none_of_its_outputs(tmp_path):
+    checkpoint = small(tmp_path, "roberta")[0].checkpoint
+    shape, outputs, sizes = checkpoint.architecture, [], []
+    x = convert(np.random.default_rng(0).normal(size=(2, 5, shape.width)).astype("float32"))
+    for frozen in (False, True):
+        block = Block(shape, 0, "mixed_bfloat16", frozen=frozen)
+        block.load(checkpoint)
+        output = block(x, convert(np.ones((2, 5, 5), bool)))
+        outputs.append(np.asarray(keras.ops.cast(output, "float32")))
+        sizes.append(block.query.get_weights()[0].nbytes)
+    np.testing.assert_array_equal(*outputs)
+    assert sizes[0] == 2 * sizes[1]
+
+
+def test_a_step_reads_a_large_array_alike_whether_it_is_shared_or_copied():
+    shared = aligned_zeros((300, 300), np.dtype("float32"))
+    shared[:] = np.random.default_rng(0).normal(size=shared.shape)
+    double = Compiled(keras.Layer(), lambda batch: 2 * batch["x"])
+    for array, aligned in ((shared, True), (shared.T, False), (shared.ravel()[1:], False)):
+        assert is_aligned(array) == aligned
+        np.testing.assert_array_equal(double.run({"x": array}), 2 * array)
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:100], lambda b: b[:40] + bytes(8) + b[48:]])
