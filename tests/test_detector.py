@@ -216,7 +216,8 @@ def test_the_results_are_those_counted_by_hand(store):
 def exported(tmp_path, family, trainable):
     """A folder written from a network with changed weights, and that network's own scores."""
     model = small_model(tmp_path / "start", family)
-    encoder = Encoder(EncoderSettings(model, trainable_layers=trainable, max_length=16))
+    settings = EncoderSettings(model, "all", trainable, max_length=16, precision="float32")
+    encoder = Encoder(settings)
     training, rng = TrainingSettings(batch_size=4, head_units=16), np.random.default_rng(0)
     network = Network(encoder, training, 2)
     network.reset(encoder.checkpoint, rng)
