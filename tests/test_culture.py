@@ -175,17 +175,14 @@ def test_the_classifiers_gradient_matches_finite_differences():
     classifier = PerceptionClassifier(
         tables, sparse.csr_array(rng.random((5, 6))), learn_alpha=True
     )
-    rows = {
-        name: one_hot(rng.integers(n, size=20), n)
-        for name, n in (("perception", 5), ("q", 4), ("text", 4))
-    }
+    rows = sparse.hstack([one_hot(rng.integers(n, size=20), n) for n in (5, 4, 4)], format="csr")
     labels = rng.integers(2, size=20)
     weights = {name: rng.normal(0, 0.3, each.shape) for name, each in classifier.initial(0).items()}
-    gradient = classifier.gradient(weights, rows, labels)
+    gradient = classifier.gradient(weights, classifier.project(weights), rows, labels)
     for name, value in weights.items():
         step = 1e-6 * rng.normal(size=value.shape)
         up, down = (
-            log_loss(classifier.forward({**weights, name: value + s}, rows)[0], labels)
+            log_loss(classifier.logits({**weights, name: value + s}, rows), labels)
             for s in (step, -step)
         )
         assert (gradient[name] * step).sum() == pytest.approx((up - down) / 2, rel=1e-4)

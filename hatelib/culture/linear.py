@@ -1,5 +1,6 @@
 """Linear models of who calls what hate: the simple baselines, and our own model."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -126,24 +127,19 @@ class MixedEffects:
     text_by_annotator: float = 0.6
 
     def predict(self, task: Task) -> np.ndarray:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
         posts, annotators = _identities(task)
         post, who = task.rows["post"].to_numpy(), task.rows["annotator"].to_numpy()
         codes = [pd.factorize(column)[0][who] for _, column in task.annotators.items()]
         backgrounds = sparse.hstack(
             [one_hot(each, max(1, each.max() + 1)) for each in codes], format="csr"
         )
-        ngrams = TfidfVectorizer(
-            analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True
-        )
-        ngrams.fit([task.texts[at] for at in np.unique(task.train["post"])])
+        spelling = _spelling(tuple(task.texts), tuple(np.unique(task.train["post"])))
         topics = Sparse(task.text_components(8)[post])
         blocks: list[Block] = [
             (self.post * posts, None),
             (self.annotator * annotators, None),
             (posts, self.text * task.text_components(512)),
-            (posts, self.spelling * ngrams.transform(task.texts)),
+            (posts, self.spelling * spelling),
             (self.background * backgrounds, None),
         ]
         for spread, pair in (
@@ -154,6 +150,15 @@ class MixedEffects:
             if spread:
                 blocks.append((spread * _crossed(*pair, task), None))
         return np.asarray(expit(fit_logistic(blocks, task.train["label"].to_numpy())))
+
+
+@functools.lru_cache(maxsize=1)  # Each setting that is tried, and most splits, ask for the same.
+def _spelling(texts: tuple[str, ...], seen: tuple[int, ...]) -> Sparse:
+    """Each text's runs of two to five letters, weighted by how rare they are in those `seen`."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
+    return Sparse(ngrams.fit([texts[at] for at in seen]).transform(texts))
 
 
 def _crossed(first: Sparse, second: Sparse, task: Task) -> Sparse:

@@ -120,24 +120,28 @@ class CultureMF:
         }
         if "text" in self.inputs:
             tables["text"] = task.text_components(self.components).astype("float32")
-        rows = {
+        chosen = {
             "perception": one_hot(task.rows["annotator"].to_numpy(), len(task.annotators)),
             "q": one_hot(q_row, len(q)),
             "text": one_hot(post, posts),
         }
+        rows = sparse.hstack([chosen[name] for name in self.inputs], format="csr")
+        holdings, learn_alpha = (
+            self._holdings(task, found),
+            self.pooling in ("learned", "annotator"),
+        )
+        if not learn_alpha:  # Then no perception ever changes, so each is added up just once.
+            tables["perception"] = holdings @ tables["perception"]
+            holdings = sparse.eye_array(len(task.annotators), dtype="float32", format="csr")
         classifier = PerceptionClassifier(
             {name: tables[name] for name in self.inputs},
-            self._holdings(task, found),
-            learn_alpha=self.pooling in ("learned", "annotator"),
+            holdings,
+            learn_alpha,
             decay={name: getattr(self, f"{name}_decay") for name in INPUTS},
         )
-        fitting, stopping = (
-            (
-                {name: matrix[part] for name, matrix in rows.items()},
-                records["label"].to_numpy("float32"),
-            )
-            for part, records in ((train, task.train), (validation, task.validation))
+        weights = classifier.fit(
+            (rows[train], task.train["label"].to_numpy("float32")),
+            (rows[validation], task.validation["label"].to_numpy("float32")),
+            task.seed,
         )
-        return np.asarray(
-            expit(classifier.forward(classifier.fit(fitting, stopping, task.seed), rows)[0])
-        )
+        return np.asarray(expit(classifier.logits(weights, rows)))

@@ -69,7 +69,7 @@ class Task:
     @functools.cached_property
     def _principal(self) -> np.ndarray:
         """The texts on the training posts' principal axes, with each encoder weighing the same."""
-        seen = self.train["post"].unique()
+        seen = np.unique(self.train["post"])
         scaled = np.hstack(
             [
                 (each - each[seen].mean(axis=0))
@@ -78,12 +78,23 @@ class Task:
                 for each in self.embeddings()
             ]
         ).astype(float)
-        return np.asarray(scaled @ np.linalg.eigh(scaled[seen].T @ scaled[seen])[1][:, ::-1])
+        return np.asarray(scaled @ _principal_axes(scaled[seen].tobytes(), len(seen)))
 
     def text_components(self, n: int) -> np.ndarray:
         """Each post's first `n` principal components, with a mean squared length of 1."""
         components, seen = self._principal[:, :n], self.train["post"].unique()
         return np.asarray(components / np.sqrt((components[seen] ** 2).sum(axis=1).mean() + 1e-12))
+
+
+@functools.lru_cache(maxsize=1)
+def _principal_axes(vectors: bytes, count: int) -> np.ndarray:
+    """The directions in which some centred vectors vary, as columns, with the widest first.
+
+    This takes seconds, and most splits train on the same posts, so the last answer is remembered.
+    The vectors come as bytes because an array cannot be the key of a cache.
+    """
+    x = np.frombuffer(vectors).reshape(count, -1)
+    return np.ascontiguousarray(np.linalg.eigh(x.T @ x)[1][:, ::-1])
 
 
 class CultureModel(Protocol):
