@@ -13,6 +13,7 @@ from hatelib.encoder import device
 from hatelib.encoder import encoder as encoder_module
 from hatelib.encoder.allocator import aligned_zeros, is_aligned
 from hatelib.encoder.device import enough_memory
+from hatelib.encoder.dropout import Dropout
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Block
@@ -185,3 +186,18 @@ def test_precision_is_mixed_only_where_the_device_has_bfloat16(monkeypatch, gpu,
     monkeypatch.setattr(device, "_cpu_has_bfloat16", lambda: cpu_has_it)
     asked = ["auto", "fastest", "float32"]
     assert [each for each in asked if device.dtype_policy(each) != "float32"] == mixed
+
+
+@pytest.mark.parametrize("dtype", ["float32", "mixed_bfloat16"])
+def test_dropout_draws_the_masks_that_keras_would(dtype):
+    def two_masks(kind):
+        layer = kind(0.25, seed=7, dtype=dtype)
+        step = Compiled(
+            layer, lambda batch: keras.ops.cast(layer(batch["x"], training=True), "float32")
+        )
+        return np.array([step.run({"x": np.ones((50, 33), "float32")}) for _ in range(2)])
+
+    ours = two_masks(Dropout)
+    np.testing.assert_array_equal(ours, two_masks(keras.layers.Dropout))
+    assert (ours == 0).mean() == pytest.approx(0.25, abs=0.03)
+    assert (ours[0] != ours[1]).any()

@@ -17,8 +17,8 @@ _flags = "--xla_cpu_copy_insertion_use_region_analysis=true"
 if os.environ.get("KERAS_BACKEND", "tensorflow") == "tensorflow":
     # The same arithmetic, in an order that holds less in memory at once.
     _flags += " --xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
-    # XLA would join a small matrix product with the sums after it, which slows it several times.
-    _flags += " --xla_cpu_experimental_ynn_fusion_type=dot"
+    # XLA would join a small matrix product with what follows, which slows it several times.
+    _flags += " --xla_cpu_experimental_ynn_fusion_type=individual_dot"
 os.environ.setdefault("XLA_FLAGS", _flags)
 # Each trunk is traced once, which TensorFlow takes for a mistake and would print into a notebook.
 logging.getLogger("tensorflow").addFilter(lambda record: "retracing" not in record.getMessage())

@@ -13,6 +13,7 @@ import numpy as np
 from keras import ops
 
 from hatelib.encoder.checkpoint import Architecture, Checkpoint
+from hatelib.encoder.dropout import Dropout
 from hatelib.errors import HatelibError
 
 Tensor = Any
@@ -140,7 +141,7 @@ class Block(keras.Layer):
             self.expand = dense(shape.width, shape.inner_width, dense_dtype)
             self.contract = dense(shape.inner_width, shape.width, dense_dtype)
             self.output_norm = _norm(shape, dtype)
-        self.dropout = keras.layers.Dropout(dropout, dtype=dtype)
+        self.dropout = Dropout(dropout, dtype=dtype)
         self.built = True
 
     def _projection(self, dtype: str, bias: bool) -> keras.Layer:
