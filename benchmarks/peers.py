@@ -134,7 +134,9 @@ def random_roberta() -> None:
 def train_top(*options: str) -> work.Timed:
     from peer_top import Run
 
-    run = Run(*(each in options for each in ("folded", "compiled", "bfloat16")))
+    run = Run(
+        folded="folded" in options, compiled="compiled" in options, mixed="bfloat16" in options
+    )
     return lambda: work.timed(run)
 
 

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
-from hatelib.encoder.device import dtype_policy, frozen_policy
+from hatelib.encoder.device import dtype_policies
 from hatelib.encoder.embedding import embed
 from hatelib.runs import package
 from hatelib.runs.array_files import Arrays
@@ -27,7 +27,7 @@ def work_of(task: Task, model: CultureModel) -> Work:
         (task.key, getattr(model, "revision", "")),
         (scores, embed),
         settings={"model": model, "precision": precision},
-        variant=(frozen_policy(precision), dtype_policy(precision)),
+        variant=dtype_policies(precision),
         title=title,
         family=getattr(model, "family", "culture"),
     )

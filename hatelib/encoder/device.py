@@ -1,6 +1,7 @@
 """The device that training runs on."""
 
 import errno
+import functools
 import os
 import shutil
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ def _gpu() -> tuple[str, float] | None:
     return None
 
 
+@functools.cache
 def _cpu_has_bfloat16() -> bool:
     info = Path("/proc/cpuinfo")
     return info.exists() and "avx512_bf16" in info.read_text()
@@ -56,9 +58,9 @@ def dtype_policy(precision: str) -> str:
     return "mixed_bfloat16" if mixed else "float32"
 
 
-def frozen_policy(precision: str) -> str:
-    """The same for layers that are only run and never trained. There "auto" is "fastest"."""
-    return dtype_policy("fastest" if precision == "auto" else precision)
+def dtype_policies(precision: str) -> tuple[str, str]:
+    """The policies of layers that are only run, where "auto" is "fastest", and of trained ones."""
+    return dtype_policy("fastest" if precision == "auto" else precision), dtype_policy(precision)
 
 
 @contextmanager

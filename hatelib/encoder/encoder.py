@@ -9,7 +9,7 @@ import numpy as np
 
 from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import Checkpoint, open_checkpoint
-from hatelib.encoder.device import dtype_policy, frozen_policy
+from hatelib.encoder.device import dtype_policies
 from hatelib.encoder.shards import STATES_FORMAT, check_shard, read_format_1, write_shard
 from hatelib.encoder.states import StatesInMemory, StatesOnDemand, StatesOnDisk, TokenStates
 from hatelib.profiles import EncoderSettings, require
@@ -29,10 +29,10 @@ class Encoder:
 
     def __init__(self, settings: EncoderSettings) -> None:
         self.settings = settings
-        self.dtype = dtype_policy(settings.precision)
-        # The demo's encoder is too small for bfloat16 to save it any time.
-        tiny = settings.model == hub.TINY
-        self.trunk_dtype = self.dtype if tiny else frozen_policy(settings.precision)
+        self.trunk_dtype, self.dtype = dtype_policies(settings.precision)
+        if settings.model == hub.TINY:  # It is too small for bfloat16 to save it any time.
+            self.trunk_dtype = self.dtype
+        self._trunks: dict[str, Trunk] = {}
 
     @property
     def dtypes(self) -> tuple[str, str]:
@@ -83,9 +83,12 @@ class Encoder:
         """Each text's token ids."""
         return self.checkpoint.tokenise(texts, self.settings.max_length)
 
-    @functools.cached_property
-    def _trunk(self) -> "Trunk":
-        return self.make_trunk(self.frozen_layers or 0)
+    def _trunk(self, dtype: str = "") -> "Trunk":
+        """This encoder's own trunk, which is built and compiled once."""
+        dtype = dtype or self.trunk_dtype
+        if dtype not in self._trunks:
+            self._trunks[dtype] = self.make_trunk(self.frozen_layers or 0, dtype)
+        return self._trunks[dtype]
 
     def in_memory(self, texts: Sequence[str]) -> StatesInMemory:
         """The top's input for each text, computed now."""
@@ -93,7 +96,7 @@ class Encoder:
         if self.frozen_layers is None:
             return StatesInMemory([np.array(ids, dtype="int32") for ids in tokens])
         ends = np.cumsum([len(ids) for ids in tokens])
-        return StatesInMemory(np.split(self._trunk.encode(tokens), ends[:-1]))
+        return StatesInMemory(np.split(self._trunk().encode(tokens), ends[:-1]))
 
     def states(self, texts: Sequence[str], store: RunStore | None = None) -> TokenStates:
         """The top's input for each text. With a store, it is cached there shard by shard.
@@ -102,7 +105,7 @@ class Encoder:
         """
         if self.frozen_layers is not None and not self.settings.cache_states:
             width = self.checkpoint.architecture.width
-            return StatesOnDemand(self.tokenise(texts), self._trunk.encode, width)
+            return StatesOnDemand(self.tokenise(texts), self._trunk().encode, width)
         if store is None or self.frozen_layers is None:
             return self.in_memory(texts)
         from hatelib.encoder.trunk import Trunk
@@ -112,7 +115,7 @@ class Encoder:
             return self.in_memory(texts)
         starts = progress(range(0, len(texts), SHARD), "Running the frozen trunk")
         found = [self._shard(texts[start : start + SHARD], store, code) for start in starts]
-        self.__dict__.pop("_trunk", None)  # Training has no use for its weights.
+        self._trunks.clear()  # Training has no use for its weights.
         return StatesOnDisk(found, self.checkpoint.architecture.width)
 
     def _shard(self, texts: Sequence[str], store: RunStore, code: Work) -> tuple[Path, np.ndarray]:
@@ -122,7 +125,7 @@ class Encoder:
 
         def write(path: Path) -> None:
             old = self._format_1(tokens, store)
-            write_shard(path, self._trunk.encode(tokens) if old is None else old)
+            write_shard(path, self._trunk().encode(tokens) if old is None else old)
 
         key = (self.revision, layers, self.trunk_dtype, tokens)
         path = store.path("states", (STATES_FORMAT, code.key, key))
@@ -134,6 +137,4 @@ class Encoder:
         path = store.path("states", (self.revision, layers, self.dtype, tokens))
         if not path.is_file():
             return None
-        same = self.dtype == self.trunk_dtype
-        trunk = self._trunk if same else self.make_trunk(layers, self.dtype)
-        return read_format_1(path, tokens, self.checkpoint, layers, trunk.encode)
+        return read_format_1(path, tokens, self.checkpoint, layers, self._trunk(self.dtype).encode)
