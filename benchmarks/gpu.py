@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import work
-from sides import FIGURES, ROUNDS, WORK, Side
+from sides import FIGURES, ROUNDS, TRANSFORMERS, WORK, Side, take_turns
 
 from hatelib.data import demo
 from hatelib.files import to_csv, write_text
@@ -113,13 +113,11 @@ def speed() -> pd.DataFrame:
     """Each side's seconds for full fine-tuning: from a new process, and once it is warm."""
     task = "finetune", "bfloat16", STEPS
     sides = {
-        "transformers (PyTorch)": Side("peers.py", *task, folder=FOLDER),
-        "transformers (PyTorch, compiled)": Side("peers.py", *task, "compiled", folder=FOLDER),
-        "hatelib": Side("ours.py", *task, folder=FOLDER),
+        name: Side("peers.py", *task, *options, folder=FOLDER)
+        for name, options in TRANSFORMERS.items()
     }
-    rounds = pd.DataFrame(
-        [{name: side.measure() for name, side in sides.items()} for _ in range(ROUNDS + 1)]
-    )
+    sides["hatelib"] = Side("ours.py", *task, folder=FOLDER)
+    rounds = pd.DataFrame(take_turns(sides, f"Round {number}") for number in range(ROUNDS + 1))
     rows = []
     for name, side in sides.items():
         cold, warm = side.seconds_to_start + rounds[name][0], rounds[name][1:].median()

@@ -15,7 +15,7 @@ import gpu
 import numpy as np
 import pandas as pd
 import work
-from sides import FIGURES, HERE, ROUNDS, WORK, Side
+from sides import FIGURES, HERE, ROUNDS, TRANSFORMERS, WORK, Side, take_turns
 
 from hatelib.encoder.device import dtype_policy
 from hatelib.files import to_csv, write_text
@@ -24,7 +24,6 @@ from hatelib.runs.provenance import processor
 
 RELEASE = "b3da018"
 MOST_ROUNDING = 0.01
-TRANSFORMERS = {"transformers (PyTorch)": (), "transformers (PyTorch, compiled)": ("compiled",)}
 # The peers of each task, and the options that set each one up.
 PEERS = {
     "tag": {"numpy loop": ()},
@@ -137,18 +136,17 @@ def contest(task: str) -> pd.DataFrame:
     }
     sides |= released_side() if task == "train_top" else {}
     sides["hatelib"] = start("ours.py", task)
+    processes = {name: side for name, (side, _) in sides.items()}
     rows, size, cold = [], gigaflop(task), task.endswith("_cold")
     for number in [1] if cold else range(1 if np.isnan(size) else 0, ROUNDS + 1):
-        times = {}
-        for system, (side, _) in sides.items():
-            times[system] = round(side.measure() + (side.seconds_to_start if cold else 0), 3)
-            notice(f"{task}, round {number}: {system} took {times[system]} s.")
-        rate = machine_gflops()
-        rows += [(task, system, number, seconds, rate) for system, seconds in times.items()]
+        times, rate = take_turns(processes, f"{task}, round {number}"), machine_gflops()
+        for system, seconds in times.items():
+            starting = processes[system].seconds_to_start if cold else 0
+            rows.append((task, system, number, round(seconds + starting, 3), rate))
     table = pd.DataFrame(rows, columns=["task", "system", "round", "seconds", "machine_gflops"])
     table.insert(4, "gflops", (size / table["seconds"]).round())
     return table.assign(
-        peak_mb=table["system"].map({name: side.close() for name, (side, _) in sides.items()}),
+        peak_mb=table["system"].map({name: side.close() for name, side in processes.items()}),
         hardware=hardware(),
         precision=table["system"].map({name: each for name, (_, each) in sides.items()}),
     )

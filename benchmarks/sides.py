@@ -6,10 +6,14 @@ import sys
 import time
 from pathlib import Path
 
+from hatelib.progress import notice
+
 HERE = Path(__file__).resolve().parent
 WORK, FIGURES = HERE.parent / "build" / "bench", HERE.parent / "figures"
 PEERS_FOLDER = Path(os.environ.get("HATELIB_PEERS") or HERE.parent / "build" / "peers")
 ROUNDS = 3
+# The peers that run a whole encoder, and the options that set each one up.
+TRANSFORMERS = {"transformers (PyTorch)": (), "transformers (PyTorch, compiled)": ("compiled",)}
 
 
 class Side:
@@ -49,3 +53,12 @@ class Side:
         self.process.stdin.close()
         unit = 1 if sys.platform == "darwin" else 1024
         return round(os.wait4(self.process.pid, 0)[2].ru_maxrss * unit / 1e6)
+
+
+def take_turns(sides: dict[str, Side], title: str) -> dict[str, float]:
+    """One round: the seconds that each side takes, one after another."""
+    seconds = {}
+    for system, side in sides.items():
+        seconds[system] = side.measure()
+        notice(f"{title}: {system} took {seconds[system]:.3f} s.")
+    return seconds
