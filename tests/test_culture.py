@@ -130,6 +130,17 @@ def test_merging_is_exact_and_the_fit_is_a_minimum(cells):
         assert factoriser.loss(whole, once, Factors(fitted.mean, *nudged)) > best
 
 
+def test_the_factors_do_not_depend_on_the_order_in_which_numbers_are_added():
+    """Each processor has an order of its own. Here the rows are reversed instead."""
+    rng = np.random.default_rng(0)
+    strong = 10 * np.outer(rng.normal(size=200), rng.normal(size=60))
+    cells, copies = (strong + rng.normal(size=(200, 60))).astype("float32"), np.ones(200)
+    first, second = (
+        Factoriser(16).fit(sparse.csr_array(each), copies).posts for each in (cells, cells[::-1])
+    )
+    np.testing.assert_allclose(first, second, atol=0.01)
+
+
 def test_an_svd_start_saves_sweeps():
     rng = np.random.default_rng(0)
     planted = rng.normal(size=(300, 6)) @ rng.normal(size=(6, 80))

@@ -123,6 +123,8 @@ def _svd_start(
         Sparse((weighted, matrix.indices, matrix.indptr), matrix.shape),
         dimensions,
         n_iter=2,
+        # Without this, the strongest directions swamp the others, which end as rounding errors.
+        power_iteration_normalizer="LU",
         random_state=seed,
     )
     # Rescale to the singular values of a full square matrix whose cells are as large as these.

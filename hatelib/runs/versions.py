@@ -11,7 +11,7 @@ TRAINING_VERSIONS = {
     "top layer": 1,  # An encoder of which only the last layer is trained.
     "fine-tuning": 2,  # An encoder of which several layers are trained.
     "estimator": 1,  # A scikit-learn classifier on the dialect study's folds.
-    "culture": 1,  # The culture study's factorisation and its linear models.
+    "culture": 2,  # The culture study's factorisation and its linear models.
     "language model": 1,
     "scoring": 1,  # A classifier from the hub, which is only asked and not trained.
 }
