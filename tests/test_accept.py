@@ -19,7 +19,7 @@ from hatelib.study.canaries import _top_layer
 archive = Archive(Path("runs"), sys.argv[1], print)
 _top_layer(RunStore(Path(sys.argv[2]), archive)).run(Baseline())
 """
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 
 def python(folder, *arguments):

@@ -13,7 +13,7 @@ from hatelib.culture import CultureExperiment, Majority
 from hatelib.data import demo
 from hatelib.data.annotations import build
 from hatelib.data.labels import BINARY
-from hatelib.debias import Baseline, GlobalThreshold, Method, Xia, losses
+from hatelib.debias import Baseline, Counterfactual, GlobalThreshold, Method, Xia, losses
 from hatelib.debias.learning import failure_to_learn
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
@@ -58,8 +58,15 @@ def with_empty_store(experiment, folder):
 
 
 @pytest.mark.slow
-def test_no_run_depends_on_the_runs_before_it(small, tmp_path):
-    ours = [Xia(rounds=2) if each.name == "xia" else each for each in METHODS]
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        pytest.param([Baseline(), Xia(), Counterfactual()], id="three methods"),
+        pytest.param(METHODS, id="every method", marks=pytest.mark.thorough),
+    ],
+)
+def test_no_run_depends_on_the_runs_before_it(small, tmp_path, chosen):
+    ours = [Xia(rounds=2) if each.name == "xia" else each for each in chosen]
     ours = [each for each in ours if each.trained_by() is each]
     methods, found = [Frozen(), Vandal(), *ours, Half()], []
     for at, order in enumerate((methods, methods[::-1])):
