@@ -35,7 +35,7 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast lint lab restore release site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast gate lint lab restore release site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
@@ -71,6 +71,9 @@ test: setup  ## run the tests, the demo among them
 
 test-all: setup build/peers/ready  ## run those too of PyTorch, the JAX backend, the cluster and the rarer methods and files
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+gate: setup  ## check that `make figures` gives every committed table again, from every published run
+	"$(PY)" -m pytest tests/test_figures.py
 
 test-fast: setup  ## run the tests that take least time
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile -m "not slow and not thorough"

@@ -1,10 +1,7 @@
 """The runs in runs/: that they are sound, and that the notebooks find them."""
 
-import os
 import re
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -104,27 +101,3 @@ def test_a_folder_of_runs_in_the_first_format_is_still_read(davidson, tmp_path):
         full = repeats.full_size(long.profile)
         found.append(long.variant("full", profile=full).run(Baseline(), sampling="matched").test)
     pd.testing.assert_frame_equal(*found, check_exact=True)
-
-
-@pytest.mark.slow
-@pytest.mark.thorough
-def test_make_figures_trains_nothing_uses_every_standard_run_and_gives_the_committed_tables(
-    need, tmp_path
-):
-    need(*DAVIDSON, *CREHATE)
-    for name in ("notebooks", "runs", "solutions"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    shutil.copy(ROOT / "Makefile", tmp_path)
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "none"), "HATELIB_RUNS": ""}
-    command = [sys.executable, "-m", "hatelib", "run", "--published=prefer"]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | offline, capture_output=True, text=True
-    )
-    assert (done.returncode, "other code" in done.stderr) == (0, False), done.stderr[-3000:]
-    stamps = "".join(path.read_text() for path in tmp_path.glob("build/standard/stamps/*"))
-    assert [path for path in tmp_path.glob("runs/*/*.npz") if path.name not in stamps] == []
-    for path in tmp_path.glob("figures/*.csv"):
-        committed = pd.read_csv(ROOT / "figures" / path.name)
-        # Notebook 07 factorises again, which rounds differently on each processor.
-        tolerance = 0.02 if path.name.startswith("07") else 1e-5
-        pd.testing.assert_frame_equal(pd.read_csv(path), committed, atol=tolerance, obj=path.name)

@@ -3,6 +3,7 @@
 import csv
 import functools
 import json
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -106,10 +107,14 @@ class Archive:
         unwanted = self.mode in ("ignore", "refresh") or (stored and self.mode == "unless-stored")
         if unwanted or not work.name:
             return None
-        runs = filter(None, map(_read, self._paths(work.kind, work.name)))
-        found = next((run for run in runs if work.name.agrees_with(run.about["settings"])), None)
-        if not found:
+        for path in self._paths(work.kind, work.name):
+            if (found := _read(path)) and work.name.agrees_with(found.about["settings"]):
+                break
+        else:
             return None
+        if log := os.environ.get("HATELIB_OPENED"):
+            with open(log, "a", encoding="utf-8") as file:
+                file.write(f"{path.relative_to(self.folder).as_posix()}\n")
         version = TRAINING_VERSIONS[work.name.family]
         current = found.about["version"] == version and is_accepted(work.code)
         any_will_do = (self.mode == "prefer" and not stored) or (
