@@ -6,7 +6,7 @@ docs/api.md lists the public names. Importing this package never loads TensorFlo
 from hatelib import dialect, metrics
 from hatelib.auditing import Audit, audit
 from hatelib.errors import HatelibError
-from hatelib.notebook.workspace import Workspace
+from hatelib.workspace import Workspace
 
 __all__ = ["Audit", "HatelibError", "Workspace", "audit", "dialect", "metrics"]
 __version__ = "0.1.0"

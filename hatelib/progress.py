@@ -1,4 +1,4 @@
-"""Progress bars and notices. Both go to standard error, which saved notebooks leave out."""
+"""Progress bars and notices, which saved notebooks leave out, and remarks, which they keep."""
 
 import sys
 from collections.abc import Iterable
@@ -26,3 +26,21 @@ def progress(items: Iterable[T], description: str, *, inner: bool = False) -> It
 def notice(message: str) -> None:
     """Tell the user something that is not part of the result."""
     print(f"{message}\n", end="", file=sys.stderr, flush=True)  # One write, for threads.
+
+
+def inert(text: str) -> str:
+    """Markdown in which emphasis works, while HTML, links and maths stay as text."""
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace("](", "]\\(").replace("$", "\\$")
+
+
+def remark(sentence: str) -> None:
+    """Say something about the results: in the notebook, or else on standard error.
+
+    One that begins in bold is a warning. That goes to both, so that `make` repeats it.
+    """
+    ipython = sys.modules.get("IPython")
+    in_notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+    if ipython and in_notebook:
+        ipython.display.display(ipython.display.Markdown(f"> {inert(sentence)}"))
+    if sentence.startswith("**") or not in_notebook:
+        notice(sentence.replace("**", ""))

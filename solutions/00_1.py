@@ -1,7 +1,7 @@
 """On Davidson, in all of them. Each fold trains its own model, so that is some evidence that the
 gap is not the luck of one training run."""
 
-from hatelib.notebook.prose import pick, show, wide
+from hatelib.display.prose import pick, show, wide
 
 table = pick(
     dialect.read_result("dialect_results"), classes="all", sampling="natural", method="baseline"

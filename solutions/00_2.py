@@ -1,7 +1,7 @@
 """The smaller of the two sets the width of the gap's interval. On Davidson that is AAE, although
 it is the larger group, because so few of its texts are labelled harmless."""
 
-from hatelib.notebook.prose import pick
+from hatelib.display.prose import pick
 
 table = pick(
     dialect.read_result("dialect_results"), classes="all", sampling="natural", method="baseline"

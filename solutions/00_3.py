@@ -1,7 +1,7 @@
 """One that reads the text. The two ids, which do well when others have judged the same post, have
 nothing to go on once the post is new."""
 
-from hatelib.notebook.prose import pick, show, wide
+from hatelib.display.prose import pick, show, wide
 
 accuracy = culture.read_result("06_accuracy")
 show(wide(accuracy, "model", "protocol"))

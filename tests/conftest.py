@@ -12,9 +12,9 @@ from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import make_splits
 from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
+from hatelib.execute.runner import XLA_CACHE
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
-from hatelib.workflow.runner import XLA_CACHE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

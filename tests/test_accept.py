@@ -15,7 +15,7 @@ from pathlib import Path
 from hatelib.debias import Baseline
 from hatelib.runs.archive import Archive
 from hatelib.runs.store import RunStore
-from hatelib.study.canaries import _top_layer
+from hatelib.papers.canaries import _top_layer
 archive = Archive(Path("runs"), sys.argv[1], print)
 _top_layer(RunStore(Path(sys.argv[2]), archive)).run(Baseline())
 """

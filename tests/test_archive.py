@@ -12,6 +12,8 @@ from scipy.special import softmax
 
 from hatelib.culture import CultureMF, Factoriser, Majority
 from hatelib.errors import HatelibError, NotTrained
+from hatelib.execute import publishing
+from hatelib.papers.headlines import compare
 from hatelib.runs import archive
 from hatelib.runs.archive import Archive, catalogue
 from hatelib.runs.naming import RunName
@@ -19,8 +21,6 @@ from hatelib.runs.rounding import from_steps, to_steps
 from hatelib.runs.store import RunStore
 from hatelib.runs.versions import TRAINING_VERSIONS
 from hatelib.runs.work import Work
-from hatelib.study.headlines import compare
-from hatelib.workflow import publishing
 
 NAME = RunName("culture", "stem", {"rate": 1})
 WORK = Work("dialect", "A run", "key", NAME, frozenset({"accepted"}), yours=False)

@@ -14,11 +14,11 @@ from hatelib.data.annotations import load_annotations
 from hatelib.data.behaviour import hatecheck
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
-from hatelib.notebook.prose import pick
+from hatelib.display.prose import pick
+from hatelib.execute.notebooks import find_notebooks
+from hatelib.papers.findings import in_sentences
+from hatelib.papers.headlines import headlines
 from hatelib.profiles import SETTING_NAMES
-from hatelib.study.findings import in_sentences
-from hatelib.study.headlines import headlines
-from hatelib.workflow.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -102,7 +102,7 @@ def test_every_link_to_the_glossary_finds_its_entry():
 def test_the_references_examples_work(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setenv("HATELIB_RUNS", str(tmp_path))
-    path = ROOT / "hatelib" / "workflow" / "reference.rst"
+    path = ROOT / "hatelib" / "execute" / "reference.rst"
     failed, attempted = doctest.testfile(str(path), module_relative=False)
     assert (failed, attempted > 0) == (0, True)
 

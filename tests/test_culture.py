@@ -33,10 +33,10 @@ from hatelib.culture.task import log_loss
 from hatelib.culture.tuning import Tuned
 from hatelib.data import demo
 from hatelib.data.annotations import Annotations, build
-from hatelib.notebook.prose import pick
+from hatelib.display.prose import pick
+from hatelib.papers import contest, table_1
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
-from hatelib.study import contest, table_1
 
 PROFILE = get_profile("demo", {"epochs": 1})
 MODEL = CultureMF(factoriser=Factoriser(dimensions=8))

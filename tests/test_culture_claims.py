@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from hatelib.metrics.tidy import pick
-from hatelib.study import table_1
-from hatelib.study.culture_claims import count_claims, judge_claims, judge_design, where_both_agree
-from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
+from hatelib.papers import table_1
+from hatelib.papers.culture_claims import count_claims, judge_claims, judge_design, where_both_agree
+from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
 
 
 def scored(**accuracy):

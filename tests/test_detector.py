@@ -36,8 +36,8 @@ from hatelib.dialect.rewrite import HELD_OUT_RULES, RULES
 from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.encoder.encoder import Encoder
 from hatelib.metrics.tidy import pick
+from hatelib.papers.detector_as_encoder import WithDetector
 from hatelib.profiles import EncoderSettings, TrainingSettings, get_profile
-from hatelib.study.detector_as_encoder import WithDetector
 
 ROOT = Path(__file__).parents[1]
 PIPELINE = """

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 from hatelib.data import demo
-from hatelib.notebook.prose import pick
-from hatelib.workflow.notebooks import find_notebooks
+from hatelib.display.prose import pick
+from hatelib.execute.notebooks import find_notebooks
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [each.path.stem for each in find_notebooks(ROOT).values()]

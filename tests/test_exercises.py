@@ -7,7 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
 from hatelib import HatelibError
-from hatelib.notebook.exercises import is_right
+from hatelib.display.exercises import is_right
 
 ROW = pd.DataFrame({"group": ["gap"], "value": [0.14823], "low": [0.1], "high": [0.2]})
 
@@ -57,7 +57,7 @@ def type_in(tmp_path, monkeypatch):
             exec(cell, shell.user_ns)
         return [each.data["text/markdown"] for each in shown.outputs]
 
-    run("from hatelib.notebook.exercises import check, show_solutions\nloss = lambda x: x / 8")
+    run("from hatelib.display.exercises import check, show_solutions\nloss = lambda x: x / 8")
     yield run
     shell.restore_sys_module_state()
     InteractiveShell.clear_instance()

@@ -13,8 +13,8 @@ from huggingface_hub import constants, errors
 from hatelib import HatelibError
 from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import open_checkpoint
-from hatelib.workflow.plan import make_plan
-from hatelib.workflow.preflight import check_models
+from hatelib.execute.plan import make_plan
+from hatelib.execute.preflight import check_models
 
 ROOT = Path(__file__).parents[1]
 SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]

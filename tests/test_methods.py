@@ -37,7 +37,7 @@ from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
 from hatelib.dialect.rewrite import Rule, rewrite
 from hatelib.dialect.words import holds, loaded_words
-from hatelib.notebook.prose import pick
+from hatelib.display.prose import pick
 
 
 def fpr_gap(experiment, method):

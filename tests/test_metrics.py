@@ -9,7 +9,7 @@ from hatelib.data.corpora import FOUNTA
 from hatelib.data.labels import BINARY
 from hatelib.metrics import auc, contrast, group_metrics, wilson
 from hatelib.metrics.intervals import newcombe
-from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, above_zero, near_zero
+from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, above_zero, near_zero
 
 
 def random_rows(seed, n=300):

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from hatelib import debias
-from hatelib.notebook.names import in_words
-from hatelib.study.your_method import same_on_a_toy
+from hatelib.display.names import in_words
+from hatelib.papers.your_method import same_on_a_toy
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 

@@ -10,16 +10,16 @@ import pytest
 
 from hatelib import Workspace
 from hatelib.culture import CultureExperiment
-from hatelib.debias import Baseline, Beutel, Counterfactual, SoftLabels
+from hatelib.debias import Baseline, Beutel, Counterfactual, Experiment, SoftLabels
 from hatelib.debias.panel import Panel
+from hatelib.papers import contest, repeats
+from hatelib.papers.canaries import CANARIES
+from hatelib.papers.dialect_runs import paper_methods, paper_predictions
 from hatelib.runs import package
 from hatelib.runs.archive import Archive, catalogue
 from hatelib.runs.store import RunStore
 from hatelib.runs.versions import TRAINING_VERSIONS, last_acceptance
-from hatelib.study import contest, repeats
-from hatelib.study.canaries import CANARIES
-from hatelib.study.datasets import open_annotations
-from hatelib.study.dialect_runs import open_experiment, paper_methods, paper_predictions
+from hatelib.workspace.datasets import open_annotations
 
 ROOT = Path(__file__).parents[1]
 DAVIDSON = "davidson/labeled_data.csv", "twitteraae/model_count_table.txt"
@@ -65,7 +65,7 @@ def reading_only(folder, tmp_path, said, long=False):
 def davidson(need, monkeypatch):
     need(*DAVIDSON)
     monkeypatch.chdir(ROOT)
-    return open_experiment(Workspace())
+    return Experiment.open(Workspace())
 
 
 @pytest.mark.slow

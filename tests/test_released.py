@@ -15,10 +15,10 @@ import pytest
 
 from hatelib.debias import Model
 from hatelib.encoder.encoder import Encoder
+from hatelib.execute.notebooks import find_notebooks
 from hatelib.profiles import get_profile
 from hatelib.runs.array_files import read_arrays
 from hatelib.runs.store import RUN_FORMAT, RunStore
-from hatelib.workflow.notebooks import find_notebooks
 
 ROOT, PROGRAM = Path(__file__).parents[1], Path(__file__).with_name("released_program.py")
 RELEASE, LATEST, FIRST_MODELS = "b3da018", "cc8f8d2", "ddcb731"

@@ -16,11 +16,11 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
-from hatelib.notebook import data_options
-from hatelib.workflow.notebooks import find_notebooks
-from hatelib.workflow.plan import make_plan
-from hatelib.workflow.schedule import Forecast, next_to_start, ready
-from hatelib.workflow.stamps import Stamp
+from hatelib.execute.notebooks import find_notebooks
+from hatelib.execute.plan import make_plan
+from hatelib.execute.schedule import Forecast, next_to_start, ready
+from hatelib.execute.stamps import Stamp
+from hatelib.workspace import data_options
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {each.path.stem: each for each in find_notebooks(ROOT).values()}
@@ -55,7 +55,7 @@ def root(tmp_path, monkeypatch):
     for name in NOTEBOOKS:
         write(root, name)
     write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [alpha]}))")
-    write(root, SECOND, "w.publish('out', w.load('t', made_by='01'))", needs=["01"])
+    write(root, SECOND, "w.write_result('out', w.load('t', made_by='01'))", needs=["01"])
     monkeypatch.chdir(root)
     return root
 
@@ -126,8 +126,8 @@ def test_notebooks_run_together_and_a_failure_stops_only_those_that_need_it(root
 
 @pytest.mark.slow
 def test_data_options_reach_a_notebook_without_the_first_being_run(root, capsys):
-    read = "from hatelib.notebook.data_options import recall\nfound = recall(w)"
-    write(root, "20_mine", read, "w.publish('out', pd.DataFrame({'alpha': [len(found)]}))")
+    read = "from hatelib.workspace.data_options import recall\nfound = recall(w)"
+    write(root, "20_mine", read, "w.write_result('out', pd.DataFrame({'alpha': [len(found)]}))")
     assert ran(capsys, "20", "--params", "dialect_threshold=0.5") == ["20"]
     assert data_options.recall(Workspace(variant="custom")) == {"dialect_threshold": 0.5}
     assert out(root, "build/standard-custom") == 1
@@ -222,7 +222,7 @@ def test_only_make_long_trains_a_long_run_and_a_notebook_may_end_for_want_of_dat
         "try: found = w.long_store.result(Work.of('long', 1, title='It'), lambda: {'alpha': [3]})\n"
         "except NotTrained: raise NothingMore('It is not trained.')"
     )
-    publish = "w.publish('out', pd.DataFrame({'alpha': found['alpha']}))"
+    publish = "w.write_result('out', pd.DataFrame({'alpha': found['alpha']}))"
     write(root, "20_mine", ask, publish, long_minutes=1)
     for path in root.glob("notebooks/[01]*"):
         path.unlink()
@@ -293,9 +293,9 @@ def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
 
 def test_a_published_table_is_safe_in_a_spreadsheet_and_reads_back_whole(root):
     table = pd.DataFrame({"result": ["+0.8 points", "=1+1", "'tis"], "value": [1, -2, 3]})
-    Workspace().publish("t", table)
+    Workspace().write_result("t", table)
     assert "'=1+1" in (root / "figures" / "t.csv").read_text()
-    pd.testing.assert_frame_equal(Workspace().published("t"), table)
+    pd.testing.assert_frame_equal(Workspace().read_result("t"), table)
 
 
 @pytest.mark.slow
@@ -303,7 +303,7 @@ def test_a_students_notebook_runs_and_notices_its_modules_and_files(root, capsys
     (root / "notebooks" / "mine.py").write_text("FACTOR = 2")
     (root / "extra.txt").write_text("1")
     table = "w.load('t', made_by='01') * mine.FACTOR + float(open('../extra.txt').read())"
-    write(root, "20_mine", "import mine", f"w.publish('out', {table})", needs=["01"])
+    write(root, "20_mine", "import mine", f"w.write_result('out', {table})", needs=["01"])
     assert (ran(capsys, "20"), out(root)) == (["01", "20"], 1.1)
     assert ran(capsys, "20_mine") == []
     (root / "notebooks" / "mine.py").write_text("FACTOR = 20")
@@ -315,7 +315,7 @@ def test_a_students_notebook_runs_and_notices_its_modules_and_files(root, capsys
 @pytest.mark.slow
 def test_run_all_makes_what_is_missing_or_out_of_date_and_leaves_the_notebooks_alone(root):
     write(root, SECOND, "w.save('u', w.load('t', made_by='01'))", needs=["01"])
-    write(root, "20_mine", "w.publish('out', w.load('u', made_by='02'))")
+    write(root, "20_mine", "w.write_result('out', w.load('u', made_by='02'))")
 
     def run_all():
         before = [path.read_bytes() for path in sorted(root.glob("notebooks/*"))]
@@ -415,7 +415,7 @@ def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
         write(root, name, minutes=9)
     first, *rest = jobs = make_plan(root, ["01", "02", "03"], {}, {})
     forecast, clock = Forecast(jobs, 1, training=["01", "02", "03"]), [0]
-    monkeypatch.setattr("hatelib.workflow.schedule.time.monotonic", lambda: clock[0])
+    monkeypatch.setattr("hatelib.execute.schedule.time.monotonic", lambda: clock[0])
     assert forecast.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 27 min left."
     forecast.start(first)
     clock[0] = 19 * 60

@@ -9,8 +9,8 @@ from scipy import stats
 from hatelib.data.corpora import load_corpus
 from hatelib.data.votes import toxic_votes, votes_by_instruction
 from hatelib.dialect.corpus import prepare
-from hatelib.study.instructions import vote_shares
-from hatelib.study.verdicts import corrected
+from hatelib.papers.instructions import vote_shares
+from hatelib.papers.verdicts import corrected
 
 
 def test_the_correction_is_bonferronis():

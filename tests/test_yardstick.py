@@ -16,8 +16,8 @@ from hatelib.data.typos import with_typos
 from hatelib.debias import Baseline, Results, Xia
 from hatelib.debias.yardstick import effects
 from hatelib.metrics.tidy import pick
-from hatelib.study import planted, repeats
-from hatelib.study.dialect_claims import (
+from hatelib.papers import planted, repeats
+from hatelib.papers.dialect_claims import (
     SMALLER,
     findable,
     judge_claims,
@@ -25,9 +25,9 @@ from hatelib.study.dialect_claims import (
     share_closed_in_paper,
     verdict,
 )
-from hatelib.study.findings import in_sentences
-from hatelib.study.robustness import Trial, against_more_training
-from hatelib.study.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
+from hatelib.papers.findings import in_sentences
+from hatelib.papers.robustness import Trial, against_more_training
+from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
 
 NARROWS, BEATS = "On case 2, Beutel narrows the gap", "(Implied) Beutel does so at equal recall"
 CORPUS = Corpus("made", pd.DataFrame(), demo.SCHEME)

@@ -159,8 +159,8 @@ class Audit:
         return text
 
     def _plot(self, rows: pd.DataFrame, title: str, line: float | None) -> str:
-        from hatelib.notebook.plots import intervals
-        from hatelib.notebook.plots.theme import render
+        from hatelib.display.plots import intervals
+        from hatelib.workspace.figures import render
 
         labelled = rows["metric"].eq("toxic_fpr").any()
         metrics = ["toxic_fpr", "toxic_recall"] if labelled else ["toxic_rate"]

@@ -8,9 +8,9 @@ from typing import Any
 
 from hatelib import Workspace
 from hatelib.errors import HatelibError
-from hatelib.notebook.workspace import project_root
 from hatelib.progress import notice
 from hatelib.runs.archive import EARLIER_MODES, MODE, MODES
+from hatelib.workspace import project_root
 
 
 def _overrides(text: str) -> dict[str, str]:
@@ -27,14 +27,14 @@ def _overrides(text: str) -> dict[str, str]:
 
 
 def _choices(args: argparse.Namespace) -> dict[str, str]:
-    from hatelib.workflow.plan import CHOICES
+    from hatelib.execute.plan import CHOICES
 
     return {name: getattr(args, name) for name in CHOICES}
 
 
 def _run(args: argparse.Namespace) -> None:
+    from hatelib.execute.runner import run
     from hatelib.runs.cluster import SCHEDULER
-    from hatelib.workflow.runner import run
 
     if args.scheduler:
         os.environ[SCHEDULER] = args.scheduler
@@ -52,26 +52,26 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _init(args: argparse.Namespace) -> None:
-    from hatelib.workflow.scaffold import lay_out
+    from hatelib.execute.scaffold import lay_out
 
     lay_out(Path(args.directory))
 
 
 def _restore(args: argparse.Namespace) -> None:
-    from hatelib.workflow.restore import restore
+    from hatelib.execute.restore import restore
 
     restore(project_root())
 
 
 def _accept(args: argparse.Namespace) -> None:
-    from hatelib.study.accepting import accept
+    from hatelib.papers.accepting import accept
 
     accept()
 
 
 def _site(args: argparse.Namespace) -> None:
-    from hatelib.workflow.plan import make_plan
-    from hatelib.workflow.site import build_site
+    from hatelib.execute.plan import make_plan
+    from hatelib.execute.site import build_site
 
     root = project_root()
     if args.data:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hatelib.culture.combinations import Combinations
 from hatelib.data.annotations import Annotations
-from hatelib.notebook.names import words
+from hatelib.display.names import words
 
 PARTS = ["train", "validation", "test"]
 _SHOWN = 7

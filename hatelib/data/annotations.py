@@ -60,15 +60,6 @@ class Annotations:
         workspace.save("culture_posts", pd.DataFrame({"text": self.texts}))
         workspace.save("culture_annotators", self.annotators)
 
-    @classmethod
-    def load(cls, workspace: TableStore) -> "Annotations":
-        """The data that notebook 06 saved."""
-        records, posts, annotators = (
-            workspace.load(f"culture_{part}", made_by="06")
-            for part in ("records", "posts", "annotators")
-        )
-        return cls(records.attrs["dataset"], records, posts["text"].tolist(), annotators)
-
 
 def _decades(ages: pd.Series) -> pd.Series:
     """Ages in the culture paper's bins, of which 27–36 is one. Other answers stay as they are."""

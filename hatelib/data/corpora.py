@@ -46,14 +46,6 @@ class Corpus:
         facts = {"benign": self.scheme.benign, "toxic": self.scheme.toxic, "groups": self.groups}
         workspace.save("tweets", self.tweets, corpus=self.name, **facts)
 
-    @classmethod
-    def load(cls, workspace: TableStore) -> "Corpus":
-        """The corpus that notebook 01 saved."""
-        tweets = workspace.load("tweets", made_by="01")
-        facts, tweets.attrs = tweets.attrs, {}
-        scheme = Scheme(tuple(facts["benign"]), tuple(facts["toxic"]))
-        return cls(facts["corpus"], tweets, scheme, tuple(facts["groups"]))
-
 
 def _davidson() -> Corpus:
     table = pd.read_csv(sources.fetch("davidson/labeled_data.csv"), keep_default_na=False)

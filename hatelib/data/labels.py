@@ -55,8 +55,6 @@ class Scheme:
         lowered = np.where(self.is_toxic, scores * np.exp(-amounts)[:, None], scores)
         return np.asarray(lowered / lowered.sum(axis=1, keepdims=True))
 
-    excuse = lower_toxic_odds  # Its earlier name.
-
     def classify(
         self, scores: np.ndarray, threshold: float | np.ndarray | None = None
     ) -> np.ndarray:

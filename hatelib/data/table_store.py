@@ -10,6 +10,3 @@ class TableStore(Protocol):
 
     def save(self, name: str, table: pd.DataFrame, **facts: Any) -> None:
         """Leave a table, with any facts that JSON can hold."""
-
-    def load(self, name: str, *, made_by: str) -> pd.DataFrame:
-        """Take a table, with its facts in `attrs`."""

@@ -11,7 +11,7 @@ import pandas as pd
 
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
-from hatelib.data.sampling import SAMPLINGS
+from hatelib.data.sampling import SAMPLINGS, make_splits
 from hatelib.debias.estimators import estimator_codes
 from hatelib.debias.fitting import Fitter
 from hatelib.debias.learning import failure_to_learn
@@ -23,13 +23,13 @@ from hatelib.debias.trainer import Trainer, summarise
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
-from hatelib.notebook.remarks import remark
-from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile, require
-from hatelib.progress import progress
+from hatelib.progress import progress, remark
 from hatelib.runs import cluster
 from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
+from hatelib.workspace import Workspace
+from hatelib.workspace.datasets import open_corpus
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,10 @@ class Experiment:
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Experiment":
-        """The experiment on the corpus and splits that notebook 01 saved."""
-        splits = workspace.load("splits", made_by="01")
-        return cls(Corpus.load(workspace), splits, workspace.profile, workspace.store)
+        """The experiment on a workspace's corpus, with the folds that notebook 01 explains."""
+        corpus, profile = open_corpus(workspace), workspace.profile
+        splits = make_splits(corpus.tweets, profile.folds, profile.seed)
+        return cls(corpus, splits, profile, workspace.store)
 
     def variant(
         self,

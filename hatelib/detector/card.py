@@ -8,8 +8,8 @@ import pandas as pd
 from hatelib.auditing import Audit
 from hatelib.data.hate_corpora import CREDITS
 from hatelib.detector.results import against_targets
+from hatelib.display.names import words
 from hatelib.metrics.tidy import percent, pick, points
-from hatelib.notebook.names import words
 from hatelib.profiles import EncoderSettings
 
 _FOLDER = Path(__file__).parent

@@ -15,10 +15,10 @@ from hatelib.debias.split import Split
 from hatelib.detector.recipes import ABLATIONS, DETECTOR, Recipe
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import fair_threshold
-from hatelib.notebook.workspace import Workspace
 from hatelib.profiles import Profile
 from hatelib.runs.store import RunStore
 from hatelib.runs.work import Work
+from hatelib.workspace import Workspace
 
 SCHEME = Scheme(benign=("not hate",), toxic=("hate",))
 

@@ -1,0 +1,87 @@
+"""One look for every figure, and one colour for each name."""
+
+import functools
+import io
+import itertools
+import textwrap
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+from IPython.display import Image, display
+from matplotlib.figure import Figure
+
+from hatelib.display.names import words
+from hatelib.workspace.figures import STYLE, render, style
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+ORANGE, BLUE, GREEN, PINK, RED, SKY, GREY = (
+    "#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#555555",
+)  # fmt: skip
+_BY_COLUMN = {
+    "group": {"AAE": ORANGE, "WAE": BLUE, "all": GREY, "gap": "black"},
+    "method": {
+        "baseline": GREY, "xia": GREEN, "xia_last": "#332288", "beutel": PINK, "tfidf": SKY,
+        "counterfactual": SKY, "paired_logits": "#999933", "global_threshold": RED,
+        "untrained": "#aaaaaa", "label_alone": "black",
+    },
+    "sampling": {"biased": "#882255", "matched": "#44AA99"},
+    "metric": {"adversary_auc": RED, "probe_auc": SKY},
+    "part": {"train": GREY, "validation": SKY, "test": RED},
+    "model": {"text_only": SKY, "id_logistic": GREY, "culture_mf": GREEN, "mixed_effects": RED},
+}  # fmt: skip
+_COLOURS = {
+    words(name, column): colour
+    for column, named in _BY_COLUMN.items()
+    for name, colour in named.items()
+}
+MARKERS = "osD^vP<>Xph*dH8"
+
+
+def themed(draw: Callable[P, R]) -> Callable[P, R]:
+    """Apply the theme while `draw` runs, and leave matplotlib's own settings as they were."""
+
+    @functools.wraps(draw)
+    def under_theme(*args: P.args, **kwargs: P.kwargs) -> R:
+        with style():
+            return draw(*args, **kwargs)
+
+    return under_theme
+
+
+def use_theme() -> None:
+    """Apply the theme from now on, for a notebook that draws with matplotlib itself."""
+    mpl.rcParams.update(STYLE)
+
+
+def wrapped(name: object, width: int = 60) -> str:
+    """A name in lines of at most this many characters."""
+    return textwrap.fill(str(name)[:120], width)
+
+
+def colours(names: Iterable[Any]) -> dict[Any, str]:
+    """Each name's own colour if it has one, and otherwise one that is not in use."""
+    listed = list(names)
+    taken = {_COLOURS.get(name) for name in listed}
+    palette = (RED, SKY, GREEN, PINK, ORANGE, BLUE, "black", "#999999")
+    spare = itertools.cycle([each for each in palette if each not in taken] or palette)
+    return {name: _COLOURS.get(name) or next(spare) for name in listed}
+
+
+def panels(
+    title: str, rows: int = 1, columns: int = 1, size: tuple[float, float] = (7, 4), **sharing: Any
+) -> tuple[Figure, Any]:
+    """A titled figure with a grid of axes. `size` is its width and height in inches."""
+    figure = Figure(figsize=size, layout="constrained")
+    figure.suptitle(textwrap.fill(title, int(size[0] * 10)), fontweight="bold", fontsize=11)
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def preview(figure: Figure, alt: str) -> None:
+    """Show a figure without saving it. `alt` describes it to a reader who cannot see it."""
+    png = io.BytesIO()
+    render(figure, png, caption="")
+    display(Image(png.getvalue(), alt=alt, width=int(figure.get_figwidth() * 90)))

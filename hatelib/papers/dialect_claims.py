@@ -1,0 +1,221 @@
+"""The dialect paper's claims, each as a measurement and a rule for judging it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from hatelib.debias.results import Results
+from hatelib.display.names import words
+from hatelib.metrics.tidy import pick, points
+from hatelib.papers.reported import reported
+from hatelib.papers.robustness import Trial
+from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED, corrected
+
+SMALLER = "holds, but is smaller than in the paper"
+# Our names for the paper's methods, and its own. It tests Xia's last round.
+_METHODS = {"Xia": ("xia_last", "xia"), "Beutel": ("beutel", "beutel")}
+_EFFECT = ["value", "low", "high", "lowest", "highest"]
+
+
+class NotMeasured(LookupError):
+    """A trial cannot measure a claim. The message says why."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The claim that a measure has a `sign`. `in_paper` is its value there, if one is given."""
+
+    words: str
+    measured: str
+    measure: Callable[[Trial], pd.Series]
+    sign: int
+    in_paper: float = 0
+    # For a claim that a method closes some of the gap: which method, and under which control.
+    closing: tuple[str, str] | None = None
+
+
+def in_paper(metric: str, sampling: str, method: str = "baseline", figure: int = 13) -> float:
+    """A value from one of the paper's figures, with all the classes."""
+    rows = pick(reported("dialect"), figure=figure, classes="all", sampling=sampling, method=method)
+    return float(pick(rows, metric=metric, group=["all", "gap"])["value"].item())
+
+
+def share_closed_in_paper(method: str) -> float:
+    """The share of the gap on harmless texts that the paper's "xia" or "beutel" closes."""
+    gap = partial(in_paper, "equality_gap_benign", "matched")
+    return 1 - abs(gap(method) / gap())
+
+
+def _row(trial: Trial, **which: str) -> pd.Series:
+    rows = pick(trial.effects, **{"classes": "all", "control": "none", **which})
+    if rows.empty:
+        raise NotMeasured("it was not run, or a model learnt nothing")
+    return rows[_EFFECT].iloc[0]
+
+
+def _over_seeds(trial: Trial, method: str, measure: Callable[[Results], pd.DataFrame]) -> pd.Series:
+    """The mean of each seed's value and of its interval's ends, which errs on the wide side."""
+    _row(trial, sampling="biased", method=method)
+    seeds = pd.concat(map(measure, trial.by_seed(method).values()))
+    ends = {"lowest": seeds["value"].min(), "highest": seeds["value"].max()}
+    return pd.Series({**seeds[["value", "low", "high"]].mean(), **ends})
+
+
+def _model(sampling: str, method: str = "baseline") -> dict[str, str]:
+    return {"classes": "all", "sampling": sampling, "method": method}
+
+
+def _on_case_1(trial: Trial, method: str, group: str, metric: str, chance: float = 0) -> pd.Series:
+    def measure(results: Results) -> pd.DataFrame:
+        return pick(results.scores(**_model("biased", method)), group=group, metric=metric)
+
+    return _over_seeds(trial, method, measure) - chance
+
+
+def _cost_of_case_2(trial: Trial) -> pd.Series:
+    def measure(results: Results) -> pd.DataFrame:
+        change = results.contrast((1, _model("matched")), (-1, _model("biased")))
+        return pick(change, group="all", metric="accuracy")
+
+    return _over_seeds(trial, "baseline", measure)
+
+
+def share_closed(trial: Trial, method: str, control: str = "none") -> pd.Series:
+    """The fall in the size of case 2's gap, as a share of the baseline's own gap."""
+    gap = _row(trial, sampling="matched", method="baseline", group="gap", metric="toxic_fpr")
+    if gap["low"] <= 0 <= gap["high"]:
+        raise NotMeasured("the baseline has no clear gap to close")
+    which = {"sampling": "matched", "method": method, "control": control, "side": "change"}
+    share = -_row(trial, **which, metric="gap_size") / abs(gap["value"])
+    swapped = {"low": "high", "high": "low", "lowest": "highest", "highest": "lowest"}
+    return share.rename(swapped)[_EFFECT]
+
+
+def _claims(first: str, second: str) -> Iterator[Claim]:
+    baseline = partial(_on_case_1, method="baseline")
+    yield Claim(
+        f"The baseline flags harmless {first} more often than harmless {second}",
+        "gap in harmless texts flagged, case 1",
+        partial(baseline, group="gap", metric="toxic_fpr"),
+        1,
+        -in_paper("equality_gap_benign", "biased"),
+    )
+    yield Claim(
+        f"The baseline misses toxic {second} more often than toxic {first}",
+        "gap in toxic texts caught, case 1",
+        partial(baseline, group="gap", metric="toxic_recall"),
+        1,
+        in_paper("equality_gap_toxic", "biased"),
+    )
+    yield Claim(
+        "The baseline's encoder carries the dialect",
+        "adversary's AUC minus 50%, case 1",
+        partial(baseline, group="all", metric="adversary_auc", chance=0.5),
+        1,
+    )
+    yield Claim(
+        "Case 2 costs the baseline accuracy",
+        "accuracy, case 2 minus case 1",
+        _cost_of_case_2,
+        -1,
+        in_paper("accuracy", "matched") - in_paper("accuracy", "biased"),
+    )
+    for name, (ours, theirs) in _METHODS.items():
+        yield Claim(
+            f"{name} drives its adversary below chance",
+            "adversary's AUC minus 50%, case 1",
+            partial(_on_case_1, method=ours, group="all", metric="adversary_auc", chance=0.5),
+            -1,
+        )
+        # The paper makes this claim from Figure 7, whose baseline is lower than Figure 13's.
+        accuracy = partial(in_paper, "accuracy", "biased", figure=7)
+        yield Claim(
+            f"On case 1, {name} improves accuracy slightly",
+            "change in accuracy",
+            partial(_row, sampling="biased", method=ours, side="change", metric="accuracy"),
+            1,
+            accuracy(theirs) - accuracy(),
+        )
+        for wording, control in (
+            ("On case 2, {} narrows the gap", "none"),
+            ("(Implied) {} does so at equal recall", "overall"),
+        ):
+            closed = partial(share_closed, method=ours, control=control)
+            share = share_closed_in_paper(theirs)
+            yield Claim(
+                wording.format(name), "share of the gap closed", closed, 1, share, (ours, control)
+            )
+
+
+def verdict(effect: pd.Series, sign: int, claimed: float) -> str:
+    """Judge the claim that an effect has a sign, and is as large as `claimed`.
+
+    It holds if the interval excludes zero and the effect is larger than the spread between seeds.
+    It does not hold if, failing that, the interval rules out the size claimed.
+    """
+    low, high = sorted((sign * effect["low"], sign * effect["high"]))
+    ruled_out = high < sign * claimed
+    if low > 0 and sign * effect["value"] > effect["highest"] - effect["lowest"]:
+        return SMALLER if ruled_out else HOLDS
+    return FAILS if ruled_out else UNCLEAR
+
+
+def findable(effect: pd.Series, claims: int) -> float:
+    """The smallest true effect that this test would find four times in five."""
+    standard_error = (effect["high"] - effect["low"]) / (2 * ndtri(0.975))
+    return float(standard_error * (ndtri(1 - 0.025 / claims) + ndtri(0.8)))
+
+
+def _widened(effect: pd.Series, claims: int) -> pd.Series:
+    return effect.mask(effect.index.isin(["low", "high"]), corrected(effect, claims))
+
+
+def _setting_that_may_work(trial: Trial, claim: Claim, claims: int) -> str:
+    """A single λ or rate at which a method may close as much as the paper's, as a clause, or ""."""
+    method, control = claim.closing or ("", "")
+    run = pick(trial.effects, classes="all", sampling="matched")["method"].unique()
+    shares = {
+        name: _widened(share_closed(trial, name, control), claims)
+        for name in run
+        if re.fullmatch(rf"{method}_[\d.]+", name)
+    }
+    best = max(shares, key=lambda name: shares[name]["high"], default="")
+    if not best or shares[best]["high"] < claim.in_paper:
+        return ""
+    return f"but “{words(best, 'method')}” alone gives {points(shares[best])}"
+
+
+def _judge(trial: Trial, claim: Claim, claims: int) -> tuple[str, str]:
+    """A claim's result in words, and its verdict."""
+    try:
+        effect = claim.measure(trial)
+    except NotMeasured as reason:
+        return str(reason), UNTESTED
+    widened = _widened(effect, claims)
+    judged, said = verdict(widened, claim.sign, claim.in_paper), [points(widened)]
+    if claim.in_paper:
+        said.append(f"the paper has {points(pd.Series({'value': claim.in_paper}))}")
+    if judged == UNCLEAR and np.isfinite(smallest := findable(effect, claims)):
+        said.append(f"this test could find {100 * smallest:.1f} points")
+    if not claim.closing:
+        return "; ".join(said), judged
+    # Validation chooses among settings on few texts, so one bad choice must not sink a method.
+    if judged == FAILS and (other := _setting_that_may_work(trial, claim, claims)):
+        judged, said = UNCLEAR, [*said, other]
+    price = _row(
+        trial, sampling="matched", method=claim.closing[0], side="change", metric="macro_f1"
+    )
+    as_shares = "; ".join(said).replace(" points", "%")
+    return f"{as_shares}. Macro-F1 changes by {points(price[['value']])}", judged
+
+
+def judge_claims(trial: Trial) -> pd.DataFrame:
+    """A row a claim: what was measured, the result with its widened interval, and the verdict."""
+    claims = list(_claims(*trial.corpus.groups))
+    rows = [(each.words, each.measured, *_judge(trial, each, len(claims))) for each in claims]
+    return pd.DataFrame(rows, columns=["claim", "measure", "result", "verdict"])
