@@ -35,6 +35,7 @@ from hatelib.debias import (
 )
 from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
+from hatelib.debias.yardstick import effects
 from hatelib.dialect.rewrite import Rule, rewrite
 from hatelib.dialect.words import holds, loaded_words
 from hatelib.display.prose import pick
@@ -115,15 +116,10 @@ def test_a_global_threshold_reaches_its_recall(experiment, recall):
 
 def test_a_moved_threshold_gains_nothing_against_the_control(experiment):
     predictions = pd.concat(map(experiment.predictions, (Baseline(), GlobalThreshold(0.6))))
-    results, which = (
-        Results(experiment.corpus, predictions),
-        {"group": "AAE", "metric": "toxic_fpr"},
-    )
-    control = results.against_threshold(
-        classes="all", sampling="natural", method="global_threshold"
-    )
-    assert pick(results.changes(), **which)["high"].item() < -0.1
-    assert pick(control, **which)["value"].item() == pytest.approx(0, abs=0.01)
+    table = effects(experiment.corpus, predictions.assign(seed=0, learnt=True))
+    change = pick(table, method="global_threshold", side="change", group="AAE", metric="toxic_fpr")
+    assert pick(change, control="none")["high"].item() < -0.1
+    assert pick(change, control="overall")["value"].item() == pytest.approx(0, abs=0.01)
 
 
 def test_the_guessed_dialect_lowers_the_log_odds_and_the_gap(experiment):

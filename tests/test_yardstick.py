@@ -1,55 +1,22 @@
-"""The yardstick and the verdicts, on predictions whose answers are known."""
+"""The yardstick, on predictions whose answers are known."""
 
-import itertools
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate
+from made_predictions import CORPUS, made
 from sklearn.metrics import f1_score, roc_curve
 
 from hatelib import Workspace
-from hatelib.data import demo
-from hatelib.data.corpora import Corpus
 from hatelib.data.typos import with_typos
-from hatelib.debias import Baseline, Results, Xia
+from hatelib.debias import Baseline, Xia
 from hatelib.debias.yardstick import effects
 from hatelib.metrics.tidy import pick
 from hatelib.papers import planted, repeats
-from hatelib.papers.dialect_claims import (
-    SMALLER,
-    findable,
-    judge_claims,
-    share_closed,
-    share_closed_in_paper,
-    verdict,
-)
 from hatelib.papers.findings import in_sentences
-from hatelib.papers.robustness import Trial, against_more_training
-from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
-
-NARROWS, BEATS = "On case 2, Beutel narrows the gap", "(Implied) Beutel does so at equal recall"
-CORPUS = Corpus("made", pd.DataFrame(), demo.SCHEME)
-
-
-def made(leans, shifts=None, *, data=0, n=3000, seeds=1, folds=3, step=0, cases=("matched",)):
-    """Equally good classifiers. Each adds its lean to AAE's log-odds, and its shift to all."""
-    rng, tables = np.random.default_rng(data), []
-    rows = pd.DataFrame({"row": range(n), "fold": np.arange(n) % folds})
-    rows["toxic"], rows["dialect"] = rng.random(n) < 0.4, rng.choice(["AAE", "WAE"], n)
-    rows["label"], shared = np.where(rows["toxic"], "grumpy", "calm"), rng.normal(size=n)
-    for seed, case, method in itertools.product(range(seeds), cases, leans):
-        odds = 2.4 * (rows["toxic"] - 0.5) + shared + rng.normal(0, 0.3, n)
-        odds += leans[method] * rows["dialect"].eq("AAE") + (shifts or {}).get(method, 0)
-        outputs = {
-            "prediction": np.where(odds > 0, "grumpy", "calm"),
-            "toxic_score": (odds / step).round() if step else odds,
-            "adversary": rng.random(n),
-        }
-        about = {"classes": "all", "sampling": case, "method": method, "seed": seed, "learnt": True}
-        tables.append(rows.assign(**outputs, **about))
-    return pd.concat(tables)
+from hatelib.papers.robustness import against_more_training
 
 
 def value(table, group, metric, side="change", control="none", method="beutel"):
@@ -106,15 +73,10 @@ def test_a_gap_that_changes_sign_and_grows_is_not_closed():
 
 
 def test_leniency_to_one_group_gains_nothing_at_equal_recall_in_each():
-    rows = made({"baseline": 1, "beutel": 0})
-    table, results = effects(CORPUS, rows), Results(CORPUS, rows)
+    table = effects(CORPUS, made({"baseline": 1, "beutel": 0}))
     overall, each = (value(table, "AAE", "toxic_fpr", control=c) for c in ("overall", "by_group"))
     assert overall["high"] < 0
     assert each["low"] < 0 < each["high"]
-    fixed = results.against_threshold, results.against_group_thresholds
-    for ours, control in zip((overall, each), fixed, strict=True):
-        theirs = pick(control(method="beutel"), group="AAE", metric="toxic_fpr")["value"].item()
-        assert ours["value"] == pytest.approx(theirs)
 
 
 def test_a_model_that_has_learnt_nothing_is_not_measured():
@@ -122,72 +84,6 @@ def test_a_model_that_has_learnt_nothing_is_not_measured():
     rows["learnt"] = ~(rows["method"].eq("xia") & rows["seed"].eq(1))
     assert set(effects(CORPUS, rows)["method"]) == {"baseline", "beutel"}
     assert effects(CORPUS, rows.assign(learnt=rows["method"].ne("baseline"))).empty
-
-
-def trial(baseline, beutel, shift=0, **options):
-    leans = {"baseline": baseline, "xia_last": baseline, "beutel": beutel}
-    return Trial(
-        "",
-        CORPUS,
-        made(leans, {"beutel": shift}, **{"n": 6000, "cases": ("biased", "matched")} | options),
-    )
-
-
-def verdicts(*arguments, **options):
-    return judge_claims(trial(*arguments, **options)).set_index("claim")["verdict"]
-
-
-def test_where_nothing_is_planted_no_claim_holds():
-    found = verdicts(0, 0)
-    assert not found.isin([HOLDS, SMALLER]).any()
-    assert found[NARROWS] == UNTESTED
-
-
-def test_a_planted_bias_and_its_cure_are_found_and_a_method_that_does_nothing_is_not():
-    found = verdicts(1, 0)
-    assert found.iloc[0] == found[NARROWS] == found[BEATS] == HOLDS
-    assert found["On case 2, Xia narrows the gap"] == FAILS
-    assert share_closed(trial(1, 0), "beutel")["value"] == pytest.approx(1, abs=0.1)
-
-
-def test_a_claim_is_not_refuted_while_one_setting_of_the_method_may_work():
-    leans = {"baseline": 1, "xia_last": 1, "beutel": 1, "beutel_2": 1, "beutel_0.25": 0.5}
-    rows = made(leans, n=6000, cases=("biased", "matched"))
-    judged = judge_claims(Trial("", CORPUS, rows)).set_index("claim").loc[NARROWS]
-    assert (judged["verdict"], "“Beutel, 0.25” alone" in judged["result"]) == (UNCLEAR, True)
-
-
-def test_too_little_data_cannot_tell_an_effect_of_the_papers_size():
-    found = [verdicts(1, 0.75, n=400, data=each)[NARROWS] for each in range(5)]
-    assert (FAILS in found, found.count(UNCLEAR) >= 3) == (False, True)
-
-
-def test_flagging_less_narrows_the_gap_and_does_not_beat_the_threshold():
-    found = verdicts(1, 1, shift=-1)
-    assert (found[NARROWS], found[BEATS]) == (HOLDS, FAILS)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "spread", "expected"),
-    [
-        (0.1, 0.5, 0, HOLDS),
-        (0.1, 0.2, 0, SMALLER),
-        (0.1, 0.5, 0.4, UNCLEAR),
-        (-0.1, 0.3, 0, UNCLEAR),
-        (-0.1, 0.2, 0, FAILS),
-    ],
-)
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_claim_fails_only_if_the_interval_rules_out_its_size(low, high, spread, expected, sign):
-    low, high = sorted([sign * low, sign * high])
-    ends = {"low": low, "high": high, "lowest": 0, "highest": spread}
-    assert verdict(pd.Series({"value": (low + high) / 2, **ends}), sign, sign * 0.25) == expected
-
-
-def test_the_papers_shares_and_the_power_are_as_worked_out_by_hand():
-    shares = [share_closed_in_paper(each) for each in ("xia", "beutel")]
-    assert shares == pytest.approx([4.9 / 19.9, 6.4 / 19.9])
-    assert findable(pd.Series({"low": -1.96, "high": 1.96}), 1) == pytest.approx(2.8, abs=0.01)
 
 
 def test_the_share_removed_is_of_what_the_planting_added():

@@ -9,7 +9,6 @@ import pandas as pd
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.metrics import auc, confusion, contrast, group_metrics
-from hatelib.metrics.ranking import threshold_for
 from hatelib.metrics.tidy import pick
 
 KEYS = ["classes", "sampling", "method"]
@@ -21,21 +20,6 @@ CHANGES = {
     (True, True): "toxic, newly caught",
     (True, False): "toxic, newly missed",
 }
-
-
-def flags_at_recall(
-    rows: pd.DataFrame, caught: pd.Series, by: list[str], scheme: Scheme
-) -> pd.Series:
-    """A model's flags once, in each cell of `by`, it catches as many toxic rows as `caught`."""
-    cell = rows.groupby(by, dropna=False).ngroup()
-    recall = caught[rows["toxic"]].groupby(cell).mean()
-    thresholds = {
-        key: threshold_for(scores.to_numpy(), recall[key])
-        for key, scores in rows["toxic_score"][rows["toxic"]].groupby(cell)
-    }
-    # A cell with no toxic text has no recall to match, and keeps the model's own decision.
-    flagged = rows["toxic_score"].ge(cell.map(thresholds))
-    return flagged.where(cell.isin(thresholds), rows["prediction"].isin(scheme.toxic)).rename(None)
 
 
 @dataclass(frozen=True)
@@ -126,27 +110,6 @@ class Results:
             change = self.contrast((1, which), (-1, {**which, "method": "baseline"}))
             tables.append(change.assign(**which))
         return pd.concat(tables, ignore_index=True)
-
-    def against_threshold(self, **which: str) -> pd.DataFrame:
-        """A model's metrics minus those of its baseline with the threshold moved to equal recall.
-
-        The threshold is matched on each fold's test rows. It is a yardstick, not a usable model.
-        The interval takes that threshold as fixed: `debias.yardstick` matches it in each resample.
-        """
-        return self._against(["fold"], which)
-
-    def against_group_thresholds(self, **which: str) -> pd.DataFrame:
-        """The same at equal recall in each group, which leniency to one group cannot beat."""
-        return self._against(["fold", "dialect"], which)
-
-    def _against(self, by: list[str], which: Mapping[str, str]) -> pd.DataFrame:
-        new, old = self.rows(**which), self.rows(**{**which, "method": "baseline"})
-        scheme = self._options(new)["scheme"]
-        flagged = flags_at_recall(old, new["prediction"].isin(scheme.toxic), by, scheme)
-        control = flagged.map({False: "benign", True: "toxic"})
-        terms = [(1, scheme.to_binary(new["prediction"])), (-1, control)]
-        options = {**self._options(new), "scheme": BINARY}
-        return contrast(scheme.to_binary(new["label"]), terms, **options).assign(**which)
 
     def changed_tweets(self, **which: str) -> pd.DataFrame:
         """The tweets that a model flags and its baseline does not, or the reverse."""

@@ -18,6 +18,7 @@ from scipy import sparse
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.metrics import rates
+from hatelib.metrics.equal_recall import Ranking
 from hatelib.metrics.intervals import percentiles
 
 CONTROLS = ("none", "overall", "by_group")
@@ -27,45 +28,6 @@ RESAMPLES = 500
 _CELLS = range(6)
 _CELLS_MATCHED_TOGETHER = {"overall": [_CELLS], "by_group": [_CELLS[:2], _CELLS[2:4], _CELLS[4:]]}
 Measures = dict[tuple[str, str], np.ndarray]
-
-
-class _Ranked:
-    """Some rows' scores, ready to count those that reach a threshold in every resample at once."""
-
-    def __init__(self, scores: np.ndarray, weights: np.ndarray) -> None:
-        order = np.argsort(-scores)
-        self.scores = scores[order]
-        self._running_totals = np.pad(weights[order].cumsum(axis=0), ((1, 0), (0, 0)))
-
-    def reaching(self, thresholds: np.ndarray) -> np.ndarray:
-        rows = np.searchsorted(-self.scores, -thresholds, side="right")
-        return self._running_totals[rows, np.arange(len(thresholds))]
-
-
-def _flagged_at_recall(cells: dict[int, _Ranked], target: np.ndarray) -> dict[int, np.ndarray]:
-    """How many of each cell's rows are flagged once `target` toxic ones are caught among them all.
-
-    Where scores tie at the threshold, just enough of the tied rows are flagged to meet the target.
-    """
-    scores = np.unique(np.concatenate([each.scores for each in cells.values()]))
-    thresholds = np.concatenate([[np.inf], scores[::-1]])
-
-    def caught(at: np.ndarray) -> np.ndarray:
-        toxic = (each for cell, each in cells.items() if cell % 2 == 1)
-        return np.asarray(sum(each.reaching(thresholds[at]) for each in toxic))
-
-    # Bisect for two neighbouring thresholds, of which only the lower one catches enough.
-    strict, enough = np.zeros(len(target), int), np.full(len(target), len(scores))
-    while (enough - strict > 1).any():
-        middle = (strict + enough) // 2
-        is_enough = caught(middle) >= target
-        strict, enough = np.where(is_enough, strict, middle), np.where(is_enough, middle, enough)
-    share = np.nan_to_num(rates.ratio(target - caught(strict), caught(enough) - caught(strict)))
-    return {
-        cell: (1 - share) * each.reaching(thresholds[strict])
-        + share * each.reaching(thresholds[enough])
-        for cell, each in cells.items()
-    }
 
 
 class Yardstick:
@@ -82,14 +44,16 @@ class Yardstick:
         counts = [np.ones(len(rows)), *(np.bincount(each, minlength=len(rows)) for each in draws)]
         self._weights = np.array(counts, "float32").T.copy()
         self._sizes = self._count(self._cell, len(_CELLS))
-        self._ranked = {
-            (seed, fold, cell): _Ranked(
-                each["toxic_score"].to_numpy(float)[chosen], self._weights[chosen]
+        self._rankings = {
+            (seed, fold): Ranking(
+                each["toxic_score"].to_numpy(float)[chosen],
+                self._cell[chosen],
+                len(_CELLS),
+                self._weights[chosen].astype(np.int32),
             )
             for seed, each in self._baselines.items()
             for fold in np.unique(self._fold)
-            for cell in _CELLS
-            for chosen in [(self._fold == fold) & (self._cell == cell)]
+            for chosen in [self._fold == fold]
         }
 
     def _count(self, kind: np.ndarray, kinds: int, among: np.ndarray | None = None) -> np.ndarray:
@@ -130,10 +94,8 @@ class Yardstick:
         for fold in np.unique(self._fold):
             theirs = self._count(self._cell, len(_CELLS), is_flagged & (self._fold == fold))
             for cells in _CELLS_MATCHED_TOGETHER[control]:
-                ranked = {cell: self._ranked[seed, fold, cell] for cell in cells}
-                target = sum(theirs[cell] for cell in cells if cell % 2 == 1)
-                for cell, count in _flagged_at_recall(ranked, np.asarray(target)).items():
-                    flagged[cell] += count
+                to_catch = theirs[cells[1::2]].sum(axis=0)
+                flagged[cells] += self._rankings[seed, fold].flagged_at_recall(cells, to_catch)
         return self._measures(flagged)
 
     def measure(self, predictions: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,8 @@
-"""Two models' false positives, once one is moved to catch as many toxic texts as the other."""
+"""What a model flags once its threshold is moved to catch as many toxic texts as another's.
+
+Rows are counted in cells: each group has one for its harmless rows and then one for its toxic
+rows, so the odd cells are the toxic ones.
+"""
 
 import numpy as np
 
@@ -7,6 +11,57 @@ from hatelib.metrics.ranking import threshold_for
 from hatelib.metrics.rates import ratio
 
 _STEPS = 20
+
+
+class Ranking:
+    """A model's scores, ready to count what any threshold flags in every resample at once.
+
+    `weights` says how often each row is in each resample, as a (rows, resamples) array.
+    """
+
+    def __init__(
+        self, scores: np.ndarray, cell: np.ndarray, cells: int, weights: np.ndarray
+    ) -> None:
+        thresholds = np.concatenate([[np.inf], np.unique(scores)[::-1]])
+        order = np.argsort(-scores)
+        self._resamples = np.arange(weights.shape[1])
+        self._rows_reaching, self._running_totals = [], []
+        for each in range(cells):
+            rows = order[cell[order] == each]
+            totals = np.zeros((len(rows) + 1, weights.shape[1]), np.int32)
+            np.cumsum(weights[rows], axis=0, out=totals[1:])
+            self._running_totals.append(totals)
+            self._rows_reaching.append(np.searchsorted(-scores[rows], -thresholds, side="right"))
+
+    def _flagged(self, cells: range, threshold: np.ndarray) -> np.ndarray:
+        """Each cell's flags, given the place of each resample's threshold, strictest first."""
+        return np.array(
+            [
+                self._running_totals[each][self._rows_reaching[each][threshold], self._resamples]
+                for each in cells
+            ]
+        )
+
+    def flagged_at_recall(self, cells: range, to_catch: np.ndarray) -> np.ndarray:
+        """Each cell's flags, at the strictest threshold that catches `to_catch` among them all.
+
+        No threshold can split a tie, so the last rows are flagged in part, as if drawn by lot.
+        """
+
+        def caught(threshold: np.ndarray) -> np.ndarray:
+            return np.asarray(self._flagged(cells[1::2], threshold).sum(axis=0))
+
+        # Bisect for two neighbouring thresholds, of which only the lower one catches enough.
+        strict = np.zeros_like(self._resamples)
+        enough = np.full_like(strict, len(self._rows_reaching[0]) - 1)
+        while (enough - strict > 1).any():
+            middle = (strict + enough) // 2
+            is_enough = caught(middle) >= to_catch
+            strict = np.where(is_enough, strict, middle)
+            enough = np.where(is_enough, middle, enough)
+        share = np.nan_to_num(ratio(to_catch - caught(strict), caught(enough) - caught(strict)))
+        fewer, more = self._flagged(cells, strict), self._flagged(cells, enough)
+        return np.asarray(fewer + share * (more - fewer))
 
 
 def _bands(scores: np.ndarray, toxic: np.ndarray, recall: float) -> np.ndarray:
@@ -19,18 +74,6 @@ def _bands(scores: np.ndarray, toxic: np.ndarray, recall: float) -> np.ndarray:
     return np.asarray(np.searchsorted(edges, -scores) + np.searchsorted(edges, -scores, "right"))
 
 
-def _extra_flags(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From counts by (..., group, toxic, flagged, band): extra false flags, and harmless rows."""
-    harmless, toxic = counts[..., 0, :, :], counts[..., 1, :, :].sum(axis=-3)
-    in_band = toxic.sum(axis=-2)
-    to_catch = toxic[..., 1, :].sum(axis=-1, keepdims=True) - (in_band.cumsum(axis=-1) - in_band)
-    # Bands are flagged from the top until enough is caught. No threshold can split a tie, so the
-    # last band is flagged in part, as if its rows were drawn by lot.
-    share = np.clip(to_catch / np.maximum(in_band, 1), 0, 1)
-    moved = (harmless.sum(axis=-2) * share[..., None, :]).sum(axis=-1)
-    return harmless[..., 1, :].sum(axis=-1) - moved, harmless.sum(axis=(-1, -2))
-
-
 def extra_false_positives(
     toxic: np.ndarray, flagged: np.ndarray, scores: np.ndarray, group: np.ndarray, groups: int
 ) -> np.ndarray:
@@ -40,9 +83,14 @@ def extra_false_positives(
     for all rows. Its first row is the estimate. The others are bootstrap resamples, in each of
     which the recalls are made equal again.
     """
-    band = _bands(scores, toxic, flagged[toxic].mean())
-    counts = np.zeros((groups, 2, 2, band.max() + 1), np.int32)
-    np.add.at(counts, (group, toxic.astype(int), flagged.astype(int), band), 1)
+    band, cells = _bands(scores, toxic, flagged[toxic].mean()), 2 * groups
+    counts = np.zeros((cells, 2, band.max() + 1), np.int32)
+    np.add.at(counts, (2 * group + toxic, flagged.astype(int), band), 1)
     tables = np.concatenate([counts[None], resample(counts, RESAMPLES, seed=0)])
-    extra, rows = (np.column_stack([each, each.sum(axis=1)]) for each in _extra_flags(tables))
-    return ratio(extra, rows)
+    own, in_band = tables[:, :, 1].sum(axis=-1).T, tables.sum(axis=2)
+    # Each band of each cell is ranked as one row, whose weight is the number of rows in it.
+    cell_of, band_of = (each.ravel() for each in np.indices(in_band.shape[1:]))
+    ranking = Ranking(-band_of, cell_of, cells, in_band.reshape(len(tables), -1).T)
+    moved = ranking.flagged_at_recall(range(cells), own[1::2].sum(axis=0))
+    extra, harmless = (own - moved)[::2].T, in_band.sum(axis=-1)[:, ::2]
+    return ratio(*(np.column_stack([each, each.sum(axis=1)]) for each in (extra, harmless)))

@@ -1,0 +1,27 @@
+"""Taking what a notebook defines out of its cells, to test it without running the notebook."""
+
+import ast
+from pathlib import Path
+from types import SimpleNamespace
+
+import nbformat
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+
+
+def code_cells(number):
+    (path,) = NOTEBOOKS.glob(f"{number}_*.ipynb")
+    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+
+
+def defined(number, *names, **variables):
+    """A notebook's imports, and its functions of these names, which see the `variables` too."""
+    statements = [
+        statement
+        for cell in code_cells(number)
+        for statement in ast.parse(cell.source).body
+        if isinstance(statement, ast.Import | ast.ImportFrom)
+        or getattr(statement, "name", None) in names
+    ]
+    exec(compile(ast.Module(statements, []), f"notebook {number}", "exec"), variables)
+    return SimpleNamespace(**variables)
