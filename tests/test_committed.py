@@ -102,7 +102,7 @@ def test_every_link_to_the_glossary_finds_its_entry():
 def test_the_references_examples_work(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setenv("HATELIB_RUNS", str(tmp_path))
-    path = ROOT / "hatelib" / "execute" / "reference.rst"
+    path = ROOT / "docs" / "reference.rst"
     failed, attempted = doctest.testfile(str(path), module_relative=False)
     assert (failed, attempted > 0) == (0, True)
 

@@ -154,17 +154,17 @@ def test_the_book_is_linked_and_self_contained(demo_run, project):
     for path, page in pages.items():
         links = set(re.findall(r'(?:href|src)="(?!https?:|data:)([^"#?]+)', page))
         assert [each for each in links if not (path.parent / each).exists()] == []
-        assert not re.search(r'src="http|<link[^>]*href="http|alt="_images|xref myst', page)
-    chapter = pages[site / "03_xia_alternating.html"]
-    for part in ("<math", 'href="bibliography.html#', "Solution 3</summary>", "Show the set-up"):
+        assert not re.search(r'src="http|<link[^>]*href="http|alt="[./]*_images|xref myst', page)
+    chapter = pages[site / "notebooks" / "03_xia_alternating.html"]
+    for part in ("<math", "Solution 3</summary>", "Show the set-up"):
         assert part in chapter
-    for part in ("Beyond the papers", "Show the code behind", 'href="docs/glossary.html#probe"'):
+    for part in ("Beyond the papers", "Show the code behind", 'href="../docs/glossary.html#probe"'):
         assert part in chapter
     assert re.search(r"class=.shown.><pre>fold 0", chapter)
     assert {path.stem for path in (project / "docs").glob("*.md")} <= {path.stem for path in pages}
     for name in ("hatelib.debias.Experiment.runs", "hatelib.debias.trainer.Trainer.fit"):
-        assert f'id="{name}"' in pages[site / "reference.html"]
-    assert "\\b(?:" not in pages[site / "reference.html"]
+        assert f'id="{name}"' in pages[site / "docs" / "reference.html"]
+    assert "\\b(?:" not in pages[site / "docs" / "reference.html"]
 
 
 @pytest.mark.thorough

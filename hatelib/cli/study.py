@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from hatelib import Workspace
 from hatelib.errors import HatelibError
 from hatelib.progress import notice
 from hatelib.runs.archive import EARLIER_MODES, MODE, MODES
@@ -74,12 +73,8 @@ def _site(args: argparse.Namespace) -> None:
     from hatelib.execute.site import build_site
 
     root = project_root()
-    if args.data:
-        workspaces = [Workspace(args.profile or "standard", args.data, args.variant)]
-    else:
-        jobs = make_plan(root, [], _choices(args), _overrides(args.params))
-        workspaces = list({job.workspace.name: job.workspace for job in jobs}.values())
-    for workspace in workspaces:
+    jobs = make_plan(root, [], _choices(args), _overrides(args.params))
+    for workspace in {job.workspace.name: job.workspace for job in jobs}.values():
         output = (root / "build" if workspace.name == "standard" else workspace.folder) / "site"
         build_site(workspace, output)
         notice(f"Open {output / 'index.html'}.")
@@ -123,4 +118,3 @@ def add_commands(commands: Any) -> None:
     site = commands.add_parser("site", help="turn the executed notebooks and the docs into a book")
     site.set_defaults(command=_site)
     _add_choices(site)
-    site.add_argument("--data", default="", help="the data's name, in place of the four above")
