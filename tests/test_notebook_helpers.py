@@ -1,46 +1,116 @@
-"""What the notebooks lean on: words for code names, and the methods that their cells spell out."""
+"""What the notebooks lean on, and that the methods which their cells spell out are hatelib's."""
 
-import importlib.util
-from pathlib import Path
+import ast
+import runpy
+from types import SimpleNamespace
 
-import nbformat
+import numpy as np
 import pandas as pd
 import pytest
+from notebook_cells import code_cells, defined
 
 from hatelib import debias
+from hatelib.debias import losses
 from hatelib.display.names import in_words
-from hatelib.papers.your_method import same_on_a_toy
+from hatelib.papers.your_method import edits
 
-NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+METHODS = {"03": "Xia", "04": "Beutel", "09": "Counterfactual"}
 
 
-def defined_in(number, name, folder, old="", new=""):
-    """A notebook's class, from its imports and definitions, with one edit."""
-    cells = nbformat.read(next(NOTEBOOKS.glob(f"{number}_*")), 4).cells
-    sources = [cell.source for cell in cells if cell.cell_type == "code"]
-    imports = sources[1].partition("workspace = ")[0]
-    code = "\n".join([imports, *(s for s in sources if s.startswith(("def ", "class ", "@data")))])
+def method_in(number, folder, old="", new=""):
+    """A notebook's method, from its parameters and the definitions above `edits`, with one edit."""
+    sources = [cell.source for cell in code_cells(number)]
+    last = next(at for at, source in enumerate(sources) if " edits(" in source)
+    statements = [
+        ast.get_source_segment(source, each)
+        for source in sources
+        for each in ast.parse(source).body
+        if isinstance(each, ast.Import | ast.ImportFrom)
+    ]
+    definitions = [each for each in sources[2:last] if each.startswith(("def ", "@data", "TOL"))]
+    code = "\n".join([sources[0], *statements, *definitions])
     assert old in code
-    (path := folder / "cells.py").write_text(code.replace(old, new, 1))
-    spec = importlib.util.spec_from_file_location("cells", path)
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-    return getattr(module, name)
+    (path := folder / "cells.py").write_text(code.replace(old, new, 1), encoding="utf-8")
+    return runpy.run_path(path, {"candidates": [debias.Xia()]})[f"My{METHODS[number]}"]()
+
+
+@pytest.mark.parametrize("number", METHODS)
+def test_a_notebooks_method_is_the_one_whose_runs_are_published(tmp_path, number):
+    assert edits(method_in(number, tmp_path), getattr(debias, METHODS[number])()) == []
 
 
 @pytest.mark.parametrize(
-    ("number", "name", "old", "new"),
+    ("number", "old", "new", "expected"),
     [
-        ("03", "Xia", 'name = "my_xia"', "rounds: int = 3"),
-        ("04", "Beutel", "frozen - strength", "frozen + strength"),
-        ("09", "Counterfactual", "= 0.7", "= 1.0"),
-        ("09", "Counterfactual", "= 0.7", "= __import__('dataclasses').field(default_factory=int)"),
-        pytest.param("03", "Xia", "epochs=3", "epochs=2", marks=pytest.mark.thorough),
-        pytest.param("09", "Counterfactual", '"not toxic"', '"toxic"', marks=pytest.mark.thorough),
+        ("03", "alpha = 0.05", "alpha = 0.5", ["alpha"]),
+        ("03", 'name = "my_xia"', "rounds: int = 3", ["rounds"]),
+        ("03", "epochs=3", "epochs=2", ["train_adversary"]),
+        ("03", "- target * logits", "+ target * logits", ["dialect_error"]),
+        ("03", "TOLERANCE = 0.02", "TOLERANCE = 0.1", ["TOLERANCE"]),
+        ("03", "TOLERANCE = 0.02", "TOLERANCE = 0.02; min = max", ["min"]),
+        ("03", 'name = "my_xia"', "def start(self): return None", ["start"]),
+        ("04", "frozen - strength", "frozen + strength", ["negate_gradient"]),
+        ("04", "def negation", "task_loss = adversary_loss\ndef negation", ["task_loss"]),
+        ("04", "def negate_", "@(lambda f: lambda x, s: x)\ndef negate_", ["negate_gradient"]),
+        ("04", "def negation", "exec('def task_loss(n, b): 0')\ndef negation", ["task_loss"]),
+        ("04", 'name = "my_beutel"', "needs_dialect = True", ["needs_dialect"]),
+        ("04", 'name = "my_beutel"', 'name = "mine"  # Only a label.', []),
+        ("09", "share: float = 0.7", "share: float = 1.0", ["share"]),
+        ("09", 'query("not toxic")["text"]', 'query("toxic")["text"]', ["rewritten"]),
     ],
 )
-def test_an_edit_to_a_notebooks_method_is_noticed(tmp_path, number, name, old, new):
-    mine = defined_in(number, f"My{name}", tmp_path, old, new)
-    assert not same_on_a_toy(mine(), getattr(debias, name)())
+def test_an_edit_to_a_notebooks_method_is_named(tmp_path, number, old, new, expected):
+    assert (
+        edits(method_in(number, tmp_path, old, new), getattr(debias, METHODS[number])()) == expected
+    )
+
+
+def test_notebook_02s_attention_is_the_encoders():
+    from hatelib.encoder.checkpoint import Architecture
+    from hatelib.encoder.layers import FirstTokenBlock, set_matrices
+
+    rng = np.random.default_rng(0)
+    tokens, matrices = rng.normal(size=(5, 4)), rng.normal(size=(3, 4, 4))
+    block = FirstTokenBlock(Architecture(0, 0, 1, 4, 1, 0), 0, "float32", feed_forward=False)
+    for name, matrix in zip(("query", "key", "value", "mix"), [*matrices, np.eye(4)], strict=True):
+        layer = getattr(block, name)
+        set_matrices(layer, [matrix, np.zeros(4)][: len(layer.weights)])
+    text = losses.ops.convert_to_tensor(tokens[None], "float32")
+    theirs = np.asarray(block([text], np.ones((1, 1, 5), bool))[0][0])
+    assert defined("02", "encode").encode(tokens, *matrices) == pytest.approx(theirs, abs=1e-4)
+
+
+def test_notebook_02s_loss_and_step_are_the_trainers():
+    from hatelib.debias.network import Head
+    from hatelib.encoder.steps import Step
+
+    cells, rng = defined("02", "classify", "loss", "step"), np.random.default_rng(0)
+    features, labels = rng.normal(size=(40, 4)), rng.integers(2, size=40)
+    start, head = (rng.normal(size=(4, 3)), rng.normal(size=(3, 2))), Head(4, 3, 2)
+    head.set_weights([start[0], np.zeros(3), start[1], np.zeros(2)])
+
+    def loss(inputs):
+        batch = losses.Batch(inputs["features"], inputs["labels"], None, None, 1.0)
+        return losses.task_loss(SimpleNamespace(classifier=head), batch)
+
+    inputs = {"features": features.astype("float32"), "labels": labels.astype("int32")}
+    assert cells.loss(features, labels, *start) == pytest.approx(float(loss(inputs)), abs=1e-4)
+    Step(head, loss, [(head.trainable_variables, 0.01)]).update(inputs, 1.0)
+    stepped = zip(start, cells.step(features, labels, *start), head.get_weights()[::2], strict=True)
+    for before, ours, theirs in stepped:
+        assert np.array_equal(ours > before, theirs > before)
+
+
+def test_notebook_09s_penalty_is_what_pairing_adds_to_the_loss():
+    from hatelib.debias.counterfactual import pairing_loss
+
+    logits, copies = np.random.default_rng(0).normal(size=(2, 6, 3)).astype("float32")
+    network = SimpleNamespace(classifier=lambda x: x, adversary=lambda x: x[:, 0])
+    ones = np.ones(6, "float32")
+    batch = losses.Batch(logits, ones.astype("int32"), ones, ones, ones)
+    paired, plain = (pairing_loss(network, batch, copies, ones, strength) for strength in (1, 0))
+    penalty = defined("09", "pairing_penalty").pairing_penalty(logits, copies)
+    assert penalty == pytest.approx(float(paired - plain), abs=1e-4)
 
 
 def test_codes_become_words_and_a_users_text_does_not():

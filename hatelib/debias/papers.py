@@ -1,4 +1,4 @@
-"""The dialect paper's three methods."""
+"""The dialect paper's three methods. Notebooks 03 and 04 have the same code in their cells."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hatelib.debias import losses
+from hatelib.debias.losses import adversary_loss, debias_loss, negation_loss
 from hatelib.debias.method import Method
 from hatelib.debias.trainer import Trainer
 from hatelib.profiles import require
@@ -21,12 +21,13 @@ def choose(candidates: Sequence[Mapping[str, Any]], baseline: Mapping[str, Any])
     within two points of the baseline's. If none does, the best macro-F1 wins.
     """
 
-    def rank(at: int) -> tuple[bool, float, float]:
-        scores = candidates[at]
-        good = all(scores[key] >= baseline[key] - TOLERANCE for key in ("macro_f1", "toxic_recall"))
-        return not good, scores["fpr_aae"] if good else 0, -scores["macro_f1"]
+    def is_good(scores: Mapping[str, Any]) -> bool:
+        return all(scores[key] >= baseline[key] - TOLERANCE for key in ("macro_f1", "toxic_recall"))
 
-    return min(range(len(candidates)), key=rank)
+    good = [at for at, scores in enumerate(candidates) if is_good(scores)]
+    if good:
+        return min(good, key=lambda at: (candidates[at]["fpr_aae"], -candidates[at]["macro_f1"]))
+    return max(range(len(candidates)), key=lambda at: candidates[at]["macro_f1"])
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Baseline(Method):
     name = "baseline"
 
     def train(self, trainer: Trainer) -> None:
-        trainer.fit(losses.negation_loss, strength=0)
+        trainer.fit(negation_loss, strength=0)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Beutel(Method):
         require(number and self.strength >= 0, "strength", self.strength, "a number, 0 or more")
 
     def train(self, trainer: Trainer) -> None:
-        trainer.fit(losses.negation_loss, strength=self.strength)
+        trainer.fit(negation_loss, strength=self.strength)
 
 
 @dataclass(frozen=True)
@@ -83,12 +84,12 @@ class Xia(Method):
 
     def train_adversary(self, trainer: Trainer, rows: pd.DataFrame) -> None:
         """Step 2: the adversary learns the dialect from a frozen encoder."""
-        trainer.fit(losses.adversary_loss, parts=["adversary"], rows=rows, epochs=3)
+        trainer.fit(adversary_loss, parts=["adversary"], rows=rows, epochs=3)
 
     def debias(self, trainer: Trainer, rows: pd.DataFrame) -> None:
         """Step 3: the encoder and the classifier train against a frozen adversary."""
         trainer.fit(
-            losses.debias_loss,
+            debias_loss,
             parts=["encoder", "classifier"],
             rows=rows,
             epochs=1,

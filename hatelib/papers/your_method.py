@@ -1,47 +1,88 @@
 """Trying a method that a notebook spells out, and that a reader may have edited."""
 
-import tempfile
-from pathlib import Path
+import ast
+import dis
+import inspect
+import textwrap
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hatelib.data import demo
-from hatelib.data.corpora import Corpus
-from hatelib.data.sampling import make_splits
 from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline
 from hatelib.debias.results import Results
-from hatelib.dialect.corpus import prepare
-from hatelib.metrics.tidy import pick, wide
+from hatelib.metrics.tidy import wide
 from hatelib.papers.dialect_runs import main_measures
-from hatelib.profiles import get_profile
-from hatelib.runs.store import RunStore
+
+_MISSING = object()
+# What Python and `dataclass` put in a class, and the name, which only labels results.
+_NOT_THE_READERS = {*vars(Baseline), "__annotations__"} - {"train"}
 
 
-def same_on_a_toy(yours: Method, original: Method) -> bool:
-    """Whether two methods have the same settings, and train a tiny network to the same answers."""
-    if vars(yours) != vars(original):
-        return False
-    corpus = prepare(Corpus("toy", demo.with_votes(demo.tweets(800)), demo.SCHEME), "generated")
-    profile = get_profile("demo", {"max_length": 16, "epochs": 8})
-    with tempfile.TemporaryDirectory() as folder:
-        toy = Experiment(corpus, make_splits(corpus.tweets, 2, 0), profile, RunStore(Path(folder)))
-        first, second = toy.run(yours), toy.run(original)
-    same_scores = np.allclose(first.test["toxic_score"], second.test["toxic_score"], atol=1e-5)
-    same_decisions = first.test["prediction"].equals(second.test["prediction"])
-    return bool(same_scores) and same_decisions and first.history.equals(second.history)
+def _syntax(function: FunctionType) -> str:
+    """A function's syntax tree, without the docstrings and annotations that a cell leaves out."""
+    tree = ast.parse(textwrap.dedent(inspect.getsource(function.__code__)))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns, node.body = None, node.body[1:] if ast.get_docstring(node) else node.body
+    return ast.dump(tree)
+
+
+def _globals_read(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_read(inner)
+
+
+def _differences(name: str, mine: Any, theirs: Any) -> Iterator[str]:
+    """`name` if two things are not surely the same, or else whatever they use that is not."""
+    if mine is theirs:
+        return
+    if not (isinstance(mine, FunctionType) and isinstance(theirs, FunctionType)):
+        if not (isinstance(theirs, int | float | str | tuple) and (mine == theirs) is True):
+            yield name
+        return
+    try:
+        same = _syntax(mine) == _syntax(theirs) and not mine.__closure__
+    except (OSError, SyntaxError):  # Code that cannot be read may hold any edit.
+        same = False
+    if not same:
+        yield name
+        return
+    for used in _globals_read(mine.__code__):
+        values = (each.__globals__.get(used, _MISSING) for each in (mine, theirs))
+        yield from _differences(used, *values)
+
+
+def edits(yours: Method, original: Method) -> list[str]:
+    """The settings, functions and values in which a notebook's method differs from hatelib's.
+
+    It reads code and trains nothing, so a change that has no effect counts as an edit too.
+    """
+    own_classes = (each for each in type(yours).__mro__ if not isinstance(original, each))
+    defined = {name for each in own_classes for name in vars(each)} - _NOT_THE_READERS
+    found = [] if isinstance(yours, type(original)) else ["its class"]
+    for name in {*defined, *vars(yours)}:
+        values = (inspect.getattr_static(each, name, _MISSING) for each in (yours, original))
+        found += _differences(name, *values)
+    return sorted(set(found))
 
 
 def beside_the_original(
     experiment: Experiment, yours: Method, original: Method, sampling: str = "natural"
 ) -> pd.DataFrame:
-    """The test scores of the baseline, hatelib's method and yours, which is trained if need be."""
+    """The test scores of the baseline, hatelib's method and yours, which this trains."""
     methods = {"baseline": Baseline(), original.name: original, "Yours": yours}
     predictions = pd.concat(
         experiment.predictions(method, sampling=sampling).assign(method=name)
         for name, method in methods.items()
     )
-    pooled = pick(Results(experiment.corpus, predictions).table(), fold="all")
-    return wide(main_measures(pooled, experiment.corpus.groups), "method", ["metric", "group"])
+    results = Results(experiment.corpus, predictions)
+    scores = pd.concat(results.scores(method=name).assign(method=name) for name in methods)
+    return wide(main_measures(scores, experiment.corpus.groups), "method", ["metric", "group"])
