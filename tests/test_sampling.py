@@ -13,7 +13,7 @@ def tweets():
     made = demo.tweets(900)
     repeats = made.head(200).assign(raw=lambda rows: rows["raw"] + " https://example.org/b")
     retweets = made[200:400].assign(
-        raw=lambda rows: "RT @pal: " + rows["raw"].str.upper() + "!! 42"
+        raw=lambda rows: "RT @zoë@pal: " + rows["raw"].str.upper() + "!! 42"
     )
     unknown = pd.DataFrame({"raw": ["qq", "rr"], "label": "calm"})
     rows = pd.concat([made, repeats, retweets, unknown], ignore_index=True)

@@ -5,12 +5,14 @@ import re
 import unicodedata
 
 import emoji
+import regex
 
 # Tweets cut at the length limit can end in the stump of a URL, such as "http:/…".
-_URL = re.compile(r"https?:/\S*|\bwww\.\S+|\bpic\.twitter\.com/\S+", re.IGNORECASE)
+URL = re.compile(r"https?:/\S*|\bwww\.\S+|\bpic\.twitter\.com/\S+", re.IGNORECASE)
 _HANDLE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+")
 _JOINER = re.compile(r"(?<=([^\ufe0f\u200d]))\ufe0f*\u200d[\ufe0f\u200d]*(?=(.))")
-_WORD = re.compile(r"[^\W\d_]+")
+# Many scripts write vowels as marks on a letter. Other marks, such as an emoji's, are no word.
+_WORD = regex.compile(r"(?:[\p{L}\p{Nl}\p{No}]\p{M}*)+")
 
 
 def decode(text: str) -> str:
@@ -28,7 +30,7 @@ def clean(text: str) -> str:
     >>> clean("@sam_1 lunch at noon? 🌮 https://example.org/menu #tacos")
     'user lunch at noon? #tacos'
     """
-    text = _HANDLE.sub("user", _URL.sub(" ", text))
+    text = _HANDLE.sub("user", URL.sub(" ", text))
     if not text.isascii():
         # The library goes back over a whole chain of joined emoji at each link, so cut the links.
         text = _JOINER.sub(
@@ -43,6 +45,8 @@ def gist(text: str) -> str:
 
     >>> gist("RT user: Don't wait, 2 days left!") == gist("dont wait... 3 days left")
     True
+    >>> gist("काम") == gist("कम")
+    False
     """
     words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
     return "".join(word for word in words if word not in ("rt", "user"))

@@ -2,16 +2,39 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
 
-from hatelib.data.cleaning import clean, gist
+from hatelib.data.cleaning import URL, clean, decode, gist
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Two texts are near copies if they share this much of all the words that either has.
 NEAR = 0.8
 _CHUNK = 5000
+_HANDLE_OR_RETWEET = re.compile(r"(?<![A-Za-z0-9_])(?:(?:@\w+)+|(?:RT|rt)\b):?")
+
+
+def wording(text: str) -> str:
+    """What copies share: a text without its handles, links and retweet marks.
+
+    >>> wording("RT @zoë: Tea at 4? 🙂 https://example.org/a")
+    'Tea at 4? 🙂'
+    """
+    return " ".join(_HANDLE_OR_RETWEET.sub(" ", URL.sub(" ", decode(text))).split())
+
+
+def family(text: str) -> str:
+    """What the texts on one side of a split share: the letters of their `wording`.
+
+    That is more than copies share, since keeping two different texts together does no harm.
+
+    >>> family("RT @zoë: Tea at 4? 🙂") == family("tea at 5")
+    True
+    """
+    return gist(wording(text))
 
 
 def _words(cleaned: str) -> list[str]:
@@ -19,7 +42,7 @@ def _words(cleaned: str) -> list[str]:
     return [word for word in found if word not in ("rt", "user")] or [cleaned]
 
 
-def _rarest_words(words: csr_array) -> csr_array:
+def _rarest_words(words: "csr_array") -> "csr_array":
     """Each text's rarest words: one more of them than a near copy of it could lack."""
     counts, rarest = np.diff(words.indptr), words.copy()
     rank = np.arange(words.nnz) - np.repeat(words.indptr[:-1], counts)
@@ -38,6 +61,9 @@ def copies_of(originals: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     >>> copies_of(["the cat sat on a mat"], ["RT @sam: The cat sat on a red mat!", "a cat"])
     array([ True, False])
     """
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import CountVectorizer
+
     start, cleaned = len(originals), [clean(text) for text in (*originals, *texts)]
     letters = [gist(text) or text for text in cleaned]
     known = set(letters[:start])
