@@ -1,6 +1,4 @@
 import json
-import time
-from email.utils import formatdate
 
 import numpy as np
 import pandas as pd
@@ -11,6 +9,7 @@ from hatelib.culture.endpoint import Endpoint
 from hatelib.culture.prompts import LETTER, YES_NO
 
 CHAT = [{"role": "user", "content": "hello"}]
+SOON = ("Retry-After", "0.001")
 
 
 def completion(text):
@@ -19,7 +18,7 @@ def completion(text):
 
 @pytest.fixture
 def endpoint(server, store):
-    return Endpoint(f"{server.url}/v1/", "made-up", store, attempts=3, wait=0)
+    return Endpoint(f"{server.url}/v1/", "made-up", store, attempts=3)
 
 
 @pytest.mark.parametrize(
@@ -48,19 +47,22 @@ def test_a_prompt_holds_the_post_and_the_known_background():
 
 def test_replies_are_retried_and_stored_without_the_key(server, endpoint, store, monkeypatch):
     monkeypatch.setenv("HATELIB_API_KEY", "made-up-key")
-    server.replies += [(429, b""), (503, b""), completion("Yes")]
+    server.replies += [(429, b"", SOON), (503, b"", SOON), completion("Yes")]
     assert endpoint.replies([CHAT, CHAT]) == endpoint.replies([CHAT]) * 2 == ["Yes", "Yes"]
     path, headers, body = server.requests[-1]
     assert (len(server.requests), path) == (3, "/v1/chat/completions")
     assert headers["Authorization"] == "Bearer made-up-key"
     assert json.loads(body) == {"model": "made-up", "messages": CHAT}
-    assert not any(b"made-up-key" in file.read_bytes() for file in store.folder.glob("*/*"))
+    assert not any(
+        b"made-up-key" in file.read_bytes() for file in store.folder.rglob("*") if file.is_file()
+    )
 
 
 @pytest.mark.parametrize(
     ("replies", "message"),
     [
-        ([(500, b"")] * 3, "failed 3 times"),
+        ([(500, b"", SOON)] * 3, "HTTP 500"),
+        ([(307, b"", ("Location", "/elsewhere"))], "HTTP 307"),
         ([(401, b"")], "HATELIB_API_KEY"),
         ([(200, b"<p>")], "chat completion"),
     ],
@@ -76,12 +78,21 @@ def error(status, code, message, *headers):
     return status, json.dumps({"error": {"code": code, "message": message}}).encode(), *headers
 
 
-@pytest.mark.parametrize("code", ["invalid_prompt", "content_filter"])
-def test_a_refusal_costs_one_post_and_is_not_stored(server, endpoint, capsys, code):
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        error(400, "invalid_prompt", "Against policy"),
+        error(400, "content_filter", "Against policy"),
+        completion(None),
+        completion(" "),
+        completion("<think>Yes or no, and then I ran out of"),
+    ],
+)
+def test_no_answer_costs_one_request_and_is_not_stored(server, endpoint, capsys, nothing):
     other = [{"role": "user", "content": "bye"}]
-    server.replies += [error(400, code, "Against policy"), completion("No"), completion("Yes")]
-    assert endpoint.replies([CHAT, other]) == ["", "No"]
-    assert "refused 1 post(s), the first with 'Against policy'" in capsys.readouterr().err
+    server.replies += [nothing, completion("No"), completion("Yes")]
+    assert endpoint.replies([CHAT, other, CHAT]) == ["", "No", ""]
+    assert "refused 1 post(s)" in capsys.readouterr().err
     assert endpoint.replies([CHAT, other]) == ["Yes", "No"]
 
 
@@ -105,11 +116,31 @@ def test_an_error_gives_the_servers_reason_and_is_not_stored(server, endpoint, m
     assert endpoint.replies([CHAT]) == ["Yes"]
 
 
-@pytest.mark.parametrize(("ahead", "least", "most"), [(30, 20, 31), (4000, 60, 60)])
-def test_retry_after_may_be_a_date(server, endpoint, monkeypatch, ahead, least, most):
-    waits = []
-    monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
-    date = formatdate(time.time() + ahead, usegmt=True)
-    server.replies += [error(429, "", "Slow down", ("Retry-After", date)), completion("No")]
-    assert endpoint.replies([CHAT]) == ["No"]
-    assert least <= max(waits) <= most
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "thinking", "thinking": "No"}, {"type": "text", "text": "Yes"}],
+        [{"type": "text", "text": "Y"}, {"type": "text", "text": "es"}],
+        "<think>No.\nWait.</think>\n\nYes",
+        "No, the template opened my thoughts.</think>Yes",
+    ],
+)
+def test_a_reply_may_come_in_parts_or_after_thinking(server, endpoint, content):
+    server.replies.append(completion(content))
+    assert endpoint.replies([CHAT]) == ["Yes"]
+
+
+@pytest.mark.parametrize("key", ["", "made-up-key"])
+def test_no_credential_is_sent_but_the_one_given(server, endpoint, monkeypatch, tmp_path, key):
+    (tmp_path / ".netrc").write_text("machine 127.0.0.1 login someone password other")
+    monkeypatch.setenv("NETRC", str(tmp_path / ".netrc"))
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "other")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: other\nX-Token: other")
+    monkeypatch.setenv("HATELIB_API_KEY", key)
+    server.replies.append(completion("Yes"))
+    endpoint.replies([CHAT])
+    ((_, headers, _),) = server.requests
+    sent = {name.lower(): value for name, value in headers.items()}
+    assert sent.get("authorization") == (f"Bearer {key}" if key else None)
+    assert "other" not in str(sent)
