@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -236,9 +236,5 @@ def open_models(
     scorers = {}
     for name, model in models.items():
         how = {"function": functions.get(name, ""), "precision": precisions.get(name, "auto")}
-        scorer = open_model(model, outputs.get(name, ()), labels=labels, **how)
-        if isinstance(model, str) and (newer := hub.newer_than_pinned(model)):
-            note = f"the study pins that revision, and the hub has a newer one: {model}@{newer}."
-            scorer = replace(scorer, notes=(*scorer.notes, note))
-        scorers[name] = scorer
+        scorers[name] = open_model(model, outputs.get(name, ()), labels=labels, **how)
     return scorers

@@ -89,8 +89,6 @@ class Checkpoint:
         from transformers import AutoConfig
 
         self._folder = hub.fetch_model(model)
-        if reason := hub.unsupported(self._folder / "config.json"):
-            raise HatelibError(f"{model}: {reason} Choose another model.")
         config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
         self.config = config = getattr(config, "text_config", config)
         if config.model_type not in _FAMILIES:
@@ -98,6 +96,8 @@ class Checkpoint:
                 f"{model} is a {config.model_type} model. Choose a BERT, RoBERTa, DistilBERT or "
                 "CLIP model."
             )
+        if (kind := getattr(config, "position_embedding_type", None) or "absolute") != "absolute":
+            raise HatelibError(f"The positions of {model} are {kind}. Choose another model.")
         self._names, distilled = _FAMILIES[config.model_type], config.model_type == "distilbert"
         # RoBERTa numbers its positions from just after the padding token's id.
         self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0

@@ -3,11 +3,11 @@
 A name on the hub may end in a revision, as in unitary/toxic-bert@main.
 """
 
-import functools
 import importlib.util
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ _SMALL_FILES = [
 _WEIGHTS = ["model.safetensors", "model-*.safetensors", "model.safetensors.index.json"]
 _TOKENISERS = ["tokenizer.json", "vocab.*", "*.model"]
 _PICKLED = "pytorch_model.bin"
+_COMMIT = re.compile("[0-9a-f]{40}")
 INSTALL_TORCH = (
     "Install PyTorch's CPU build, with the command that pytorch.org gives for the CPU. A plain "
     "`pip install torch` brings CUDA too."
@@ -81,58 +82,69 @@ def settings_files(folder: Path) -> list[Path]:
     return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
 
 
-def _shards(index: Path) -> list[str]:
-    return sorted(set(read_json(index).get("weight_map", {}).values()))
-
-
 def weight_files(folder: Path) -> list[Path]:
     """The files that hold a model's weights, as transformers chooses them. Others are ignored."""
     whole, index = folder / _WEIGHTS[0], folder / _WEIGHTS[-1]
     if whole.exists():
         return [whole]
-    if index.exists():
-        return [folder / name for name in _shards(index)]
+    if index.exists():  # Large weights are split into shards, which this lists.
+        shards = set(read_json(index).get("weight_map", {}).values())
+        return [folder / name for name in sorted(shards)]
     return list(folder.glob(_PICKLED))
 
 
-def _missing_shards(folder: Path) -> list[str]:
-    """Large weights are split into shards, which an index lists. Which of those are missing?"""
-    if (folder / _WEIGHTS[0]).exists():
-        return []
-    if (index := folder / _WEIGHTS[-1]).exists():
-        return [name for name in _shards(index) if not (folder / name).exists()]
-    return [index.name] if any(folder.glob(_WEIGHTS[1])) else []
-
-
-def _lacking(folder: Path) -> list[str]:
+def _lacking(folder: Path) -> str:
     """What a model's folder still needs."""
-    parts = {
-        "config.json": (folder / "config.json").exists(),
-        "a tokeniser": any(any(folder.glob(each)) for each in _TOKENISERS),
-        "model.safetensors": weight_files(folder),
-    }
-    return [name for name, there in parts.items() if not there] + _missing_shards(folder)
+    files = [folder / "config.json", *(weight_files(folder) or [folder / _WEIGHTS[0]])]
+    lacking = [path.name for path in files if not path.exists()]
+    if not any(any(folder.glob(each)) for each in _TOKENISERS):
+        lacking.append("a tokeniser")
+    return ", ".join(lacking)
+
+
+@contextmanager
+def _asking_the_hub(model: str) -> Iterator[None]:
+    """Turn the hub client's errors, and its HTTP library's, into advice."""
+    from huggingface_hub.errors import GatedRepoError, HFValidationError
+
+    page = f"https://huggingface.co/{_parts(model)[0]}"
+    try:
+        yield
+    except HFValidationError:
+        raise HatelibError(f"{model} is neither a folder nor a model's name on the hub.") from None
+    except Exception as error:
+        if isinstance(error, GatedRepoError) or isinstance(error.__cause__, GatedRepoError):
+            raise HatelibError(
+                f"{model} is gated. Accept its terms at {page}, and log in with `hf auth login`."
+            ) from None
+        raise HatelibError(
+            f"{model} is not on this machine and could not be downloaded ({type(error).__name__}). "
+            f"Copy config.json, model.safetensors and the tokeniser's files from {page} into a "
+            "folder, and give that in place of the name. `make demo` needs no model and no network."
+        ) from None
 
 
 def find_model(model: str) -> Path | None:
-    """The folder of a model that is on this machine already."""
+    """The folder of a model that is on this machine already, and whole."""
     if Path(model).is_dir():
         if lacking := _lacking(Path(model)):
             raise HatelibError(
-                f"The folder {model} lacks {', '.join(lacking)}. "
+                f"The folder {model} lacks {lacking}. "
                 "Save both the model and its tokeniser there with save_pretrained."
             )
         return Path(model)
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
     name, at = _parts(model)
-    try:
-        config = try_to_load_from_cache(name, "config.json", revision=at)
-    except ValueError:
-        raise HatelibError(f"{model} is neither a folder nor a model's name on the hub.") from None
-    if isinstance(config, str) and not _lacking(Path(config).parent):
-        return Path(config).parent
-    return None
+    with _asking_the_hub(model):
+        try:
+            cached = snapshot_download(
+                name, revision=at, allow_patterns=_SMALL_FILES, local_files_only=True
+            )
+        except LocalEntryNotFoundError:
+            return None
+    return None if _lacking(Path(cached)) else Path(cached)
 
 
 def fetch_model(model: str) -> Path:
@@ -143,22 +155,14 @@ def fetch_model(model: str) -> Path:
 
     notice(f"Downloading {model}.")
     name, at = _parts(model)
-    download = functools.partial(snapshot_download, name, revision=at)
-    try:
-        # The weights come last, so that a folder that has them has everything.
-        download(allow_patterns=_SMALL_FILES)
-        folder = Path(download(allow_patterns=_WEIGHTS))
+    with _asking_the_hub(model):
+        folder = Path(snapshot_download(name, revision=at, allow_patterns=_SMALL_FILES + _WEIGHTS))
         if not weight_files(folder):
-            download(allow_patterns=[_PICKLED])
-    except Exception as error:  # The hub client raises its own errors and its HTTP library's.
-        raise HatelibError(
-            f"{model}: {_why_not(name, error)} Give that folder in place of the name, in "
-            "--model or whichever of the settings model, text_encoder, language_model and swap "
-            "names it. "
-            "`make demo` needs no model and no network."
-        ) from None
+            snapshot_download(name, revision=folder.name, allow_patterns=_PICKLED)
     if lacking := _lacking(folder):
-        raise HatelibError(f"{model} on the hub lacks {', '.join(lacking)}. Choose another model.")
+        raise HatelibError(
+            f"{model} was downloaded without {lacking}. Try again online, or choose another model."
+        )
     return folder
 
 
@@ -169,79 +173,47 @@ def at_one_revision(model: str) -> str:
     otherwise the last that was seen. A folder stays as it is.
     """
     name, at = _parts(model)
-    if Path(model).is_dir() or re.fullmatch("[0-9a-f]{40}", at or ""):
+    if Path(model).is_dir() or _COMMIT.fullmatch(at or ""):
         return model
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import resolve_revision
 
-    try:
-        return f"{name}@{Path(hf_hub_download(name, 'config.json', revision=at)).parent.name}"
-    except Exception:  # Whatever went wrong, `fetch_model` will meet it too, and explain it.
-        return model
+    with _asking_the_hub(model):
+        return f"{name}@{resolve_revision(name, revision=at).resolved}"
 
 
-def newer_than_pinned(model: str) -> str:
-    """The hub's newest commit of a pinned model, if it is another and the hub can be reached."""
-    if model not in _REVISIONS or Path(model).is_dir():
-        return ""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+def weight_bytes(model: str) -> int:
+    """The size of a model's weights, which are not downloaded to learn it.
 
-    try:
-        newest = get_hf_file_metadata(hf_hub_url(model, "config.json"), timeout=5).commit_hash
-    except Exception:  # The hub client raises its own errors and its HTTP library's.
-        return ""
-    return str(newest) if newest and newest != _REVISIONS[model] else ""
+    If the model cannot be had, or its weights cannot be read here, the error says why.
+    """
+    if model == TINY:
+        return 0
+    if folder := find_model(model):
+        sizes = {path.name: path.stat().st_size for path in weight_files(folder)}
+    else:
+        from huggingface_hub import snapshot_download
 
-
-def _why_not(model: str, error: Exception) -> str:
-    from huggingface_hub.errors import GatedRepoError
-
-    if isinstance(error, GatedRepoError):
-        return (
-            f"It is gated. Accept its terms at https://huggingface.co/{model}, and log in with "
-            "`hf auth login`."
-        )
-    return (
-        f"It is not on this machine and could not be downloaded ({type(error).__name__}). Copy "
-        f"config.json, model.safetensors and the tokeniser's files from "
-        f"https://huggingface.co/{model} into a folder, or run `hf auth login` if it is gated."
-    )
-
-
-def unsupported(config: Path) -> str:
-    """Why a model with this config.json would be computed wrongly, or ""."""
-    kind = read_json(config).get("position_embedding_type") or "absolute"
-    reason = f"Its positions are {kind}, and hatelib computes absolute ones only."
-    return "" if kind == "absolute" else reason
-
-
-def _on_the_hub(model: str) -> tuple[Path, bool]:
-    """A model's config.json, and whether its weights are safetensors. They are not downloaded."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.errors import EntryNotFoundError
-
-    model, at = _parts(model)
-    config = Path(hf_hub_download(model, "config.json", revision=at))
-    for name in (_WEIGHTS[0], _WEIGHTS[-1], _PICKLED):
-        with suppress(EntryNotFoundError):
-            get_hf_file_metadata(hf_hub_url(model, name, revision=at))
-            return config, name != _PICKLED
-    raise FileNotFoundError(model)
+        name, at = _parts(model)
+        with _asking_the_hub(model):
+            patterns = [*_WEIGHTS, _PICKLED]
+            files = snapshot_download(name, revision=at, allow_patterns=patterns, dry_run=True)
+        sizes = {file.filename: file.file_size for file in files}
+    if safe := sum(size for name, size in sizes.items() if name.endswith(".safetensors")):
+        return sizes.get(_WEIGHTS[0], safe)
+    if _PICKLED not in sizes:
+        raise HatelibError(f"{model} has no weights that hatelib reads. Choose another model.")
+    if not importlib.util.find_spec("torch"):
+        raise HatelibError(f"{model}: {NEEDS_TORCH}")
+    return sizes[_PICKLED]
 
 
 def obstacle(model: str) -> str:
-    """What would stop a model from being used, with the remedy, or "" if nothing would."""
-    if model == TINY:
-        return ""
+    """What would stop a model from being had, with the remedy, or "" if nothing would."""
     try:
-        if folder := find_model(model):
-            config, safe = folder / "config.json", weight_files(folder)[0].name != _PICKLED
-        else:
-            config, safe = _on_the_hub(model)
+        weight_bytes(model)
     except HatelibError as error:
         return str(error)
-    except Exception as error:  # The hub client raises its own errors and its HTTP library's.
-        return _why_not(_parts(model)[0], error)
-    return unsupported(config) or ("" if safe or importlib.util.find_spec("torch") else NEEDS_TORCH)
+    return ""
 
 
 def revision(model: str) -> str:
@@ -252,7 +224,7 @@ def revision(model: str) -> str:
         files = [Path(model) / "config.json", *weight_files(fetch_model(model))]
         return fingerprint([sha256(file) for file in files])
     at = _parts(model)[1] or ""
-    return at if re.fullmatch("[0-9a-f]{40}", at) else fetch_model(model).name
+    return at if _COMMIT.fullmatch(at) else fetch_model(model).name
 
 
 def vocabulary(model: str) -> list[str]:
