@@ -12,8 +12,9 @@ NAME, CONTENT = "made/up.txt", b"made up"
 
 @pytest.fixture
 def folders(tmp_path, monkeypatch, server):
-    entry = {"sha256": hashlib.sha256(CONTENT).hexdigest(), "bytes": "7", "url": f"{server.url}/up"}
-    monkeypatch.setattr(sources, "_registry", lambda: {NAME: entry})
+    registry = tmp_path / "sources.txt"
+    registry.write_text(f"{NAME} {hashlib.sha256(CONTENT).hexdigest()} {server.url}/up")
+    monkeypatch.setattr(sources, "REGISTRY", registry)
     monkeypatch.setenv("HATELIB_DATA_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HATELIB_DATA_MIRROR", str(tmp_path / "mirror"))
     (tmp_path / "mirror" / "made").mkdir(parents=True)
@@ -57,7 +58,7 @@ def test_davidson_is_whole(need):
 
 
 def test_tweeteval_is_whole(need):
-    need(*(name for name in sources._registry() if name.startswith("tweeteval")))
+    need(*(name for name in sources._downloads().registry if "tweeteval_offensive" in name))
     assert len(load_corpus("tweeteval").tweets) == 11916 + 1324 + 860
 
 

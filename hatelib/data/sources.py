@@ -1,17 +1,13 @@
 """Where the public data files come from: the cache, then a mirror, then their URL."""
 
-import csv
 import os
 from pathlib import Path
 
+import pooch
+
 from hatelib.errors import HatelibError
-from hatelib.files import atomic, sha256
-from hatelib.progress import notice
 
-
-def _registry() -> dict[str, dict[str, str]]:
-    with Path(__file__).with_name("sources.csv").open(encoding="utf-8") as file:
-        return {row["file"]: row for row in csv.DictReader(file)}
+REGISTRY = Path(__file__).with_name("sources.txt")
 
 
 def cache() -> Path:
@@ -21,17 +17,21 @@ def cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hatelib"
 
 
+def _downloads() -> pooch.Pooch:
+    downloads = pooch.Pooch(cache(), base_url="")
+    downloads.load_registry(REGISTRY)
+    return downloads
+
+
 def find(name: str) -> Path | None:
     """The checked local copy of a file such as `davidson/labeled_data.csv`, if there is one."""
-    expected = _registry()[name]["sha256"]
-    mirror = os.environ.get("HATELIB_DATA_MIRROR")
+    downloads, mirror = _downloads(), os.environ.get("HATELIB_DATA_MIRROR")
     for folder in [cache(), *([Path(mirror).expanduser()] if mirror else [])]:
-        path = folder / name
-        if path.is_file():
-            if (actual := sha256(path)) != expected:
+        if (path := folder / name).is_file():
+            if pooch.file_hash(str(path)) != downloads.registry[name]:
                 raise HatelibError(
-                    f"{path} has the wrong checksum: its SHA-256 is {actual}, not {expected}. "
-                    f"Delete it, or replace it with {_registry()[name]['url']}."
+                    f"{path} has the wrong checksum. Delete it, or replace it with "
+                    f"{downloads.get_url(name)}."
                 )
             return path
     return None
@@ -41,22 +41,13 @@ def fetch(name: str) -> Path:
     """The checked local copy of a file, downloaded into the cache if there is none."""
     if found := find(name):
         return found
-    import pooch
-
-    source, path = _registry()[name], cache() / name
-    notice(f"Downloading {name} ({int(source['bytes']) / 1e6:.1f} MB).")
+    downloads = _downloads()
     try:
-        with atomic(path) as scratch:
-            pooch.HTTPDownloader(timeout=(5, 30))(source["url"], str(scratch), None)
-            if sha256(scratch) != source["sha256"]:
-                raise HatelibError(
-                    f"The download of {source['url']} has the wrong checksum, so it was discarded. "
-                    f"A proxy may have changed it. Put the original file at {path}."
-                )
-    except OSError as error:
+        return Path(downloads.fetch(name, downloader=pooch.HTTPDownloader(timeout=(5, 30))))
+    except (OSError, ValueError) as error:
+        reason = type(error).__name__ if isinstance(error, OSError) else "it had the wrong checksum"
         raise HatelibError(
-            f"{name} is not on this machine and could not be downloaded ({type(error).__name__}). "
-            f"Save {source['url']} as {path}, or set HATELIB_DATA_MIRROR to a folder that holds "
-            f"{name}. `make demo` needs no data and no network."
+            f"{name} is not on this machine and could not be downloaded ({reason}). Save "
+            f"{downloads.get_url(name)} as {cache() / name}, or set HATELIB_DATA_MIRROR to a "
+            f"folder that holds {name}. `make demo` needs no data and no network."
         ) from None
-    return path
