@@ -20,7 +20,7 @@ from sides import FIGURES, ROUNDS, TRANSFORMERS, WORK, Side, take_turns
 from hatelib.data import demo
 from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
-from hatelib.runs.provenance import hardware
+from hatelib.runs.device import hardware
 
 FOLDER, TEXTS, STEPS = WORK / "gpu", 6400, 200
 # The profile and its changed settings. Random weights need a higher rate to learn in one epoch.
@@ -58,8 +58,8 @@ def train(training: str, device: str, precision: str, seed: str, output: str) ->
     from hatelib.debias import Baseline, Beutel, Experiment, Xia
     from hatelib.dialect.corpus import prepare
     from hatelib.encoder.classifier import POLICIES
-    from hatelib.encoder.device import device_name
     from hatelib.profiles import get_profile
+    from hatelib.runs.device import device_name
     from hatelib.runs.store import RunStore
 
     if (device_name() == "CPU") != (device == "CPU"):

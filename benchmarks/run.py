@@ -17,10 +17,9 @@ import pandas as pd
 import work
 from sides import FIGURES, HERE, ROUNDS, TRANSFORMERS, WORK, Side, take_turns
 
-from hatelib.encoder.device import dtype_policy
 from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
-from hatelib.runs.provenance import processor
+from hatelib.runs.device import dtype_policy, processor
 
 RELEASE = "b3da018"
 MOST_ROUNDING = 0.01

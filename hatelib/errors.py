@@ -10,7 +10,7 @@ class HatelibError(ValueError):
 
 
 class NotTrained(HatelibError):
-    """A long run is neither published nor stored, and this command does not train it."""
+    """A run is neither published nor stored, and this command does not train it."""
 
 
 class NothingMore(HatelibError):

@@ -31,6 +31,8 @@ def test_the_tables_are_the_same_when_a_worker_is_killed(
     local, make_experiment, monkeypatch, capsys
 ):
     class Mine(BenignCost):  # A worker cannot import this, so its code has to travel.
+        version = 1
+
         def weights(self, rows, aae):
             return 1 + aae
 
@@ -38,7 +40,7 @@ def test_the_tables_are_the_same_when_a_worker_is_killed(
     expected, killed = alone.predictions([Baseline(), Mine()]), []
 
     def kill_one_in_mid_run():
-        while not any(shared.store.folder.glob("dialect/*.lock")):
+        while not any(shared.store.folder.glob("*/dialect/*.lock")):
             time.sleep(0.01)
         busy = next(name for name, each in local.scheduler.workers.items() if each.processing)
         killed.extend(each.pid for each in local.workers.values() if each.worker_address == busy)

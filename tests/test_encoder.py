@@ -12,7 +12,6 @@ from hatelib import HatelibError
 from hatelib.encoder import device
 from hatelib.encoder import encoder as encoder_module
 from hatelib.encoder.allocator import aligned_zeros, is_aligned
-from hatelib.encoder.device import enough_memory
 from hatelib.encoder.dropout import Dropout
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
@@ -22,6 +21,7 @@ from hatelib.encoder.states import map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled
 from hatelib.encoder.top import Top
 from hatelib.profiles import EncoderSettings
+from hatelib.runs.device import enough_memory
 
 
 def features(encoder, texts, store=None, widths=(16,)):

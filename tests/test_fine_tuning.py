@@ -66,7 +66,7 @@ class Killed(BaseException):
     ids=lambda method: method.name,
 )
 def test_a_killed_run_resumes_and_equals_an_unbroken_one(make_experiment, monkeypatch, method):
-    monkeypatch.setattr(resuming, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(resuming.Bookmarks.__init__, "__defaults__", (None, 0))  # Save every step.
     experiment = make_experiment(600, trainable_layers=2, cache_states=False, epochs=3)
     fitter, split = experiment.fitter, experiment.split()
     if method.start():
@@ -74,7 +74,7 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(make_experiment, monkey
     steps_taken, die_after = 0, None
 
     def bar(items, description, **options):
-        """A progress bar that kills the run. Patching its own code would change its identity."""
+        """A progress bar that kills the run. A run of patched code would keep no bookmarks."""
         nonlocal steps_taken
         for item in items:
             if description.endswith("loss"):
@@ -86,7 +86,7 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(make_experiment, monkey
     monkeypatch.setattr("hatelib.progress.tqdm", bar)
     train = functools.partial(fitter.whole, method, split)
     unbroken, unbroken_weights = train()
-    fitter.store.path("dialect", fitter.work(method, split, keep=True).key).unlink()
+    fitter.store.path_of(fitter.work(method, split), "-weights").unlink()
     steps_of_a_run, steps_taken = steps_taken, 0
     for die_after in (2, steps_of_a_run // 2, steps_of_a_run - 1):
         with pytest.raises(Killed):
@@ -100,7 +100,7 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(make_experiment, monkey
     np.testing.assert_array_equal(resumed["test_scores"], unbroken["test_scores"])
     for found, expected in zip(resumed_weights, unbroken_weights, strict=True):
         np.testing.assert_array_equal(found, expected)
-    assert not list((fitter.store.folder / "unfinished").iterdir())
+    assert not list(fitter.store.folder.rglob("*-unfinished"))
 
 
 def test_damaged_bookmarks_are_thrown_away(tmp_path, capsys):

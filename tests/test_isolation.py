@@ -99,16 +99,42 @@ def test_an_assignment_that_could_not_take_effect_is_refused(small, name):
         setattr(small.trainer(), name, None)
 
 
-def test_your_stored_run_says_so_and_can_be_trained_afresh(small, tmp_path, capsys):
+@dataclass(frozen=True)
+class VersionedHalf(Half):
+    version = 1
+
+
+def test_your_run_is_stored_only_under_a_version_and_then_says_so(small, tmp_path, capsys):
     experiment, said = with_empty_store(small, tmp_path), []
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    for asked in (experiment, experiment, experiment.afresh()):
-        asked.run(Half())
+    for asked, method in [(experiment, Half())] * 2 + [(experiment, VersionedHalf())] * 2:
+        asked.run(method)
         said.append(capsys.readouterr().err)
-    assert ["Trained Half()" in each for each in said] == [True, False, True]
-    assert ["`experiment.afresh()`" in each for each in said] == [False, True, False]
+    experiment.afresh().run(VersionedHalf())
+    said.append(capsys.readouterr().err)
+    assert ["Trained " in each for each in said] == [True, True, True, False, True]
+    assert ["`experiment.afresh()`" in each for each in said] == [False, False, False, True, False]
     assert "`np.random.seed` outside it has no effect" in said[0]
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
+
+
+def test_a_constant_that_your_loss_reads_takes_effect_at_each_fit(small):
+    def loss(network, batch):
+        return sign * losses.task_loss(network, batch)
+
+    trainer, errors = small.trainer(), []
+    for sign in (1, -1):  # noqa: B007  (the loss reads it)
+        trainer.fit(loss, parts=["classifier"], epochs=8)
+        errors.append(1 - trainer.evaluate()["accuracy"])
+    assert errors[1] > errors[0] + 0.1
+
+
+def test_a_loss_of_ours_that_is_replaced_is_trained_and_leaves_no_trace(small, monkeypatch):
+    before = small.run(Baseline()).test
+    monkeypatch.setattr(losses, "task_loss", lambda *_: 0.0)
+    assert not np.allclose(small.run(Baseline()).test["toxic_score"], before["toxic_score"])
+    monkeypatch.undo()
+    pd.testing.assert_frame_equal(small.run(Baseline()).test, before)
 
 
 def test_an_edit_to_the_corpus_takes_effect(small):

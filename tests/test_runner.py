@@ -218,7 +218,7 @@ def test_the_command_in_a_message_works_for_the_profile_and_data_in_use(root):
 @pytest.mark.slow
 def test_only_make_long_trains_a_long_run_and_a_notebook_may_end_for_want_of_data(root, capsys):
     ask = (
-        "from hatelib.errors import NothingMore, NotTrained\nfrom hatelib.runs.work import Work\n"
+        "from hatelib.errors import NothingMore, NotTrained\nfrom hatelib.runs.naming import Work\n"
         "try: found = w.long_store.result(Work.of('long', 1, title='It'), lambda: {'alpha': [3]})\n"
         "except NotTrained: raise NothingMore('It is not trained.')"
     )

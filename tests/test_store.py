@@ -2,7 +2,6 @@ import errno
 import multiprocessing
 import os
 import signal
-import threading
 import time
 from pathlib import Path
 
@@ -13,8 +12,7 @@ import pytest
 from hatelib import HatelibError
 from hatelib.files import atomic, to_csv
 from hatelib.runs.array_files import read_arrays, write_arrays
-from hatelib.runs.identity import fingerprint
-from hatelib.runs.work import Work
+from hatelib.runs.naming import Work, fingerprint
 
 
 def test_a_run_is_computed_once_for_each_key(store):
@@ -24,23 +22,28 @@ def test_a_run_is_computed_once_for_each_key(store):
     assert [each["x"].tolist() for each in (first, again, other)] == [[0, 1, 2], [0, 1, 2], [0, 1]]
 
 
-def test_work_that_cannot_be_identified_is_done_each_time_and_not_stored(store, capsys):
-    work = Work.of("kind", 1, threading.Lock(), title="my method")
+def test_work_with_outside_code_is_done_each_time_and_not_stored(store):
+    work = Work.of("kind", 1, settings={"function": print})
     assert [store.result(work, lambda n=n: {"x": n})["x"] for n in (1, 2)] == [1, 2]
-    assert "cannot be shown that the code of my method is unchanged" in capsys.readouterr().err
     assert not store.folder.exists()
+
+
+def test_each_precision_has_a_run_of_its_own(store):
+    for at, precision in enumerate(("float32", "mixed_bfloat16", "float32")):
+        work = Work.of("kind", 1, precision=precision)
+        assert store.result(work, lambda at=at: {"x": at})["x"] == at % 2
 
 
 @pytest.mark.slow
 def test_no_damage_to_a_run_gives_a_wrong_result_or_a_traceback(store):
-    path, arrays = store.path("kind", 1), {"x": np.arange(5), "y": np.ones(2), "weight_0": 3}
+    path, arrays = store.path("kind", 1), {"x": np.arange(5), "y": np.ones(2)}
     store.arrays(path, lambda: arrays)
     whole = path.read_bytes()
     flipped = [whole[:at] + bytes([~whole[at] & 255]) + whole[at + 1 :] for at in range(len(whole))]
     np.savez(other := path.with_suffix(".npz"), x=1)
     for damaged in [*flipped, b"", whole[:-30], bytes(len(whole)), other.read_bytes()]:
         path.write_bytes(damaged)
-        found = store.arrays(path, lambda: arrays, skip="weight_")
+        found = store.arrays(path, lambda: arrays)
         assert (found["x"].tolist(), found["y"].tolist()) == ([0, 1, 2, 3, 4], [1, 1])
 
 

@@ -16,12 +16,11 @@ from hatelib.data import sources
 from hatelib.data.labels import Scheme
 from hatelib.encoder import hub
 from hatelib.encoder.classifier import FUNCTIONS, POLICIES, SequenceClassifier
-from hatelib.encoder.device import dtype_policy
 from hatelib.errors import HatelibError
 from hatelib.files import sha256
 from hatelib.progress import progress
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 from hatelib.tables.values import Names, listed
 
 _SHARD = 500
@@ -102,8 +101,7 @@ def _pretrained(name: str, output: Names, function: str, precision: str, store: 
         work = Work.of(
             "answers",
             (key, listed(output), texts, *chosen),
-            (SequenceClassifier, _classify),
-            variant=dtype_policy(POLICIES[precision]),
+            precision=POLICIES[precision],
             title=f"Scores of {name} for {len(texts)} texts",
             family="scoring",
         )
@@ -120,7 +118,7 @@ def _saved(path: Path, store: RunStore) -> Scorer:
     model, key = Model.load(path), sha256(path)
 
     def answer(texts: list[str]) -> Mapping[str, Any]:
-        work = Work.of("answers", (key, texts), (Model, objects.of_study))
+        work = Work.of("answers", (key, texts), precision="auto")
         return store.result(work, lambda: objects.of_study(model, texts))
 
     return Scorer(answer, notes=(f"its file has the SHA-256 {key}.",))

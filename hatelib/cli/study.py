@@ -8,8 +8,8 @@ from typing import Any
 
 from hatelib.errors import HatelibError
 from hatelib.progress import notice
-from hatelib.runs.archive import EARLIER_MODES, MODE, MODES
 from hatelib.workspace import project_root
+from hatelib.workspace.stores import USES
 
 
 def _overrides(text: str) -> dict[str, str]:
@@ -37,15 +37,13 @@ def _run(args: argparse.Namespace) -> None:
 
     if args.scheduler:
         os.environ[SCHEDULER] = args.scheduler
-    inherited = (os.environ.get(MODE) or "unless-stored") if args.for_tables else "ignore"
     run(
         args.notebooks,
         _choices(args),
         _overrides(args.params),
         force=args.force,
         workers=args.jobs,
-        published=args.published or inherited,
-        for_tables=args.for_tables,
+        published=args.published or "ignore",
         long=args.long,
     )
 
@@ -63,7 +61,7 @@ def _restore(args: argparse.Namespace) -> None:
 
 
 def _accept(args: argparse.Namespace) -> None:
-    from hatelib.papers.accepting import accept
+    from hatelib.execute.accepting import accept
 
     accept()
 
@@ -99,11 +97,8 @@ def add_commands(commands: Any) -> None:
     run.add_argument("--force", action="store_true", help="run even if up to date")
     run.add_argument("--long", action="store_true", help="train the long runs too")
     run.add_argument("--jobs", type=int, default=0, help="notebooks at once (default: up to 2)")
-    run.add_argument(
-        "--published", choices=[*MODES, *EARLIER_MODES], help="the use of runs/ (default: ignore)"
-    )
+    run.add_argument("--published", choices=USES, help="the use of runs/ (default: ignore)")
     run.add_argument("--scheduler", default="", help="the address of a Dask cluster to train on")
-    run.add_argument("--for-tables", action="store_true", help=argparse.SUPPRESS)
 
     init = commands.add_parser("init", help="lay out the notebooks and Makefile in a folder")
     init.set_defaults(command=_init)

@@ -10,7 +10,7 @@ import numpy as np
 
 from hatelib.encoder import hub
 from hatelib.encoder.checkpoint import TinyCheckpoint
-from hatelib.encoder.device import dtype_policy
+from hatelib.runs.device import dtype_policy
 
 _LARGE = 2e9  # Bytes of weights, past which a model is always held in half precision.
 

@@ -12,14 +12,14 @@ from scipy.special import expit
 from hatelib.culture.task import Task, log_loss
 from hatelib.encoder.allocator import release_memory
 from hatelib.encoder.batches import Batches
-from hatelib.encoder.device import enough_memory
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Tensor, dense
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.steps import Compiled, Step, initialise, reseed, warm_up_and_decay
 from hatelib.encoder.top import Top
 from hatelib.profiles import EncoderSettings, TrainingSettings
-from hatelib.runs.work import Work
+from hatelib.runs.device import enough_memory
+from hatelib.runs.naming import Work
 
 # A token is met in few batches, so it needs larger steps than weights that every batch updates.
 _TOKEN_RATE = 3e-2
@@ -102,7 +102,9 @@ class BackgroundTokens:
         post, who = task.rows["post"].to_numpy(), task.rows["annotator"].to_numpy()
         labels, (train, validation, queries) = task.train["label"].to_numpy("float32"), task.parts
         batching = {"size": settings.batch_size, "extra": tokens.shape[1]}
-        work = Work.of("culture", (task.key, self.revision), self, variant=encoder.dtypes)
+        work = Work.of(
+            "culture", (task.key, self.revision), settings={"model": self}, precision=encoder.dtype
+        )
         bookmarks = Bookmarks.of(work, task.store, self.encoder)
 
         def logits(part: slice) -> np.ndarray:

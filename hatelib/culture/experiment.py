@@ -54,7 +54,7 @@ class CultureExperiment:
         self.encoders = [Encoder(EncoderSettings(each, precision=precision)) for each in models]
 
     def afresh(self) -> "CultureExperiment":
-        """The same experiment, which fits your own models again even if they are stored."""
+        """The same experiment, which fits your models again, whatever their `version`."""
         other = copy.copy(self)
         other.store = replace(self.store, afresh=True)
         return other

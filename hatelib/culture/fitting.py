@@ -8,26 +8,23 @@ from threadpoolctl import threadpool_limits
 
 from hatelib.culture.task import CultureModel, Task
 from hatelib.culture.tuning import Tuned
-from hatelib.encoder.device import dtype_policies
-from hatelib.encoder.embedding import embed
-from hatelib.runs import package
+from hatelib.runs import code
 from hatelib.runs.array_files import Arrays
-from hatelib.runs.work import Work
+from hatelib.runs.naming import Work
 
 
 def work_of(task: Task, model: CultureModel) -> Work:
     """The run that fits a model to a task."""
     title = f"{model} on {task.origin.dataset}, by {task.protocol}, seed {task.seed}"
     # Our models never read their own name, so two that differ only in name can share a run.
-    if package.is_ours(type(model).__module__):
+    if code.is_ours(type(model)):
         model = dataclasses.replace(model, name="")  # type: ignore[type-var]
     precision = task.origin.precision
     return Work.of(
         "culture",
         (task.key, getattr(model, "revision", "")),
-        (scores, embed),
         settings={"model": model, "precision": precision},
-        variant=dtype_policies(precision),
+        precision=precision,
         title=title,
         family=getattr(model, "family", "culture"),
     )

@@ -18,14 +18,14 @@ from hatelib.culture.backbones import load_backbone, load_tokeniser
 from hatelib.culture.prompts import Chat, Prompt
 from hatelib.encoder import hub
 from hatelib.encoder.allocator import release_memory
-from hatelib.encoder.device import dtype_policy, enough_memory
 from hatelib.encoder.layers import Tensor
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
 from hatelib.progress import progress
 from hatelib.runs.array_files import Arrays
+from hatelib.runs.device import enough_memory
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 
 _BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _MAX_TOKENS = 512
@@ -89,8 +89,7 @@ class LanguageModel:
         work = Work.of(
             kind,
             key,
-            LanguageModel,
-            variant=dtype_policy("auto"),
+            precision="auto",
             title=title,
             family="language model",
         )

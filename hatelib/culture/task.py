@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hatelib.culture.combinations import Combinations
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import fingerprint
 from hatelib.runs.store import RunStore
 
 

@@ -1,16 +1,20 @@
 """Methods that bring in what the corpus lacks: harmless texts with the marks of AAE."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from keras import ops
 
 from hatelib.debias.losses import Batch, negation_loss
 from hatelib.debias.method import Method
-from hatelib.debias.network import Network
-from hatelib.debias.trainer import Trainer
 from hatelib.dialect.rewrite import RULES, Rule, rewrite
-from hatelib.encoder.layers import Tensor
+from hatelib.encoder.backend import Tensor, ops
+
+if TYPE_CHECKING:
+    from hatelib.debias.network import Network
+    from hatelib.debias.trainer import Trainer
 
 
 @dataclass(frozen=True)

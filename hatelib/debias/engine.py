@@ -10,7 +10,7 @@ from hatelib.encoder.layers import Tensor
 from hatelib.encoder.steps import Step
 from hatelib.errors import HatelibError
 from hatelib.profiles import TrainingSettings
-from hatelib.runs.identity import Unidentifiable, identify
+from hatelib.runs import code
 
 PARTS = ("encoder", "classifier", "adversary")
 # A batch has this key if its texts are followed by a partner for each.
@@ -50,8 +50,8 @@ class Engine:
     def step(self, loss: Loss, parts: Sequence[str]) -> Step:
         """The step that lowers `loss` by changing `parts` of the network, until the next call.
 
-        Compiling fixes every constant that a loss reads, so a step is reused only for a loss with
-        the same identity.
+        Compiling fixes every constant that a loss reads. Ours read none, but a user's may read one
+        that has changed since, so it is compiled again. Its optimiser carries on.
         """
         if not parts or set(parts) - set(PARTS):
             raise HatelibError(f"parts is {parts!r}. List one or more of {PARTS}.")
@@ -76,10 +76,9 @@ class Engine:
             raise HatelibError(
                 f"All of {parts} is frozen, so nothing could learn. Unfreeze a part."
             )
-        try:
-            key = identify(loss), tuple(parts)
-        except Unidentifiable:
-            return Step(network, value, groups)
+        key = getattr(loss, "__code__", loss), tuple(parts)
         if key not in self._steps:
             self._steps[key] = Step(network, value, groups)
+        elif not code.is_ours(loss):
+            self._steps[key].forget_compiled()
         return self._steps[key]

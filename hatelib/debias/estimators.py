@@ -1,22 +1,30 @@
 """A scikit-learn text classifier on the same folds as the networks."""
 
+import inspect
 from typing import Any
 
 import pandas as pd
 
 from hatelib.runs.array_files import Arrays
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 
 
-def _described(value: Any) -> Any:
-    """An estimator as its class and parameters, without the library's version and fitted state."""
+def described(value: Any) -> Any:
+    """One of scikit-learn's own estimators, as its class and the parameters that were changed."""
     if isinstance(value, list | tuple):
-        return [_described(each) for each in value]
-    if not hasattr(value, "get_params") or isinstance(value, type):
+        return [described(each) for each in value]
+    if isinstance(value, float):  # To scikit-learn, 1.0 is a share and 1 a count.
+        return f"{value!r} as a float"
+    if not (type(value).__module__.startswith("sklearn.") and hasattr(value, "get_params")):
         return value
-    parameters = value.get_params(deep=False)
-    return type(value), {name: _described(each) for name, each in parameters.items()}
+    defaults = inspect.signature(type(value)).parameters
+    changed = {
+        name: described(each)
+        for name, each in value.get_params(deep=False).items()
+        if repr(each) != repr(defaults[name].default)
+    }
+    return {"class": type(value).__name__, **changed}
 
 
 def estimator_codes(
@@ -33,8 +41,7 @@ def estimator_codes(
     work = Work.of(
         "estimator",
         (train, test),
-        estimator_codes,
-        settings={"estimator": _described(estimator)},
+        settings={"estimator": described(estimator)},
         title=title,
         family="estimator",
     )

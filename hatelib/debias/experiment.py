@@ -5,7 +5,7 @@ import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,22 +14,24 @@ from hatelib.data.labels import BINARY, Scheme
 from hatelib.data.sampling import SAMPLINGS, make_splits
 from hatelib.debias.estimators import estimator_codes
 from hatelib.debias.fitting import Fitter
-from hatelib.debias.learning import failure_to_learn
+from hatelib.debias.learning import failure_to_learn, summarise
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, choose
 from hatelib.debias.split import Split
-from hatelib.debias.trainer import Trainer, summarise
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
 from hatelib.profiles import Profile, require
 from hatelib.progress import progress, remark
-from hatelib.runs import cluster
+from hatelib.runs import cluster, code
 from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.workspace import Workspace
 from hatelib.workspace.datasets import open_corpus
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Experiment:
         return self.variant(f"seed {seed}", profile=replace(self.profile, seed=seed))
 
     def afresh(self) -> "Experiment":
-        """The same experiment, which trains your own methods again even if they are stored."""
+        """The same experiment, which trains your methods again, whatever their `version`."""
         return self.variant("afresh", store=replace(self.store, afresh=True))
 
     def scheme(self, classes: str) -> Scheme:
@@ -138,6 +140,8 @@ class Experiment:
         """What trains the runs. It is made anew once the texts, profile or store have changed."""
         key = self.profile.encoder, self.profile.training, self.store
         texts = self.corpus.tweets["text"]
+        if code.is_altered():  # What a fitter has compiled would keep the code as it was.
+            return Fitter(texts.tolist(), *key)
         if key not in self._fitters or not texts.equals(self._fitters[key][0]):
             self._fitters.clear()  # Variants share it, and one network is enough to hold.
             self._fitters[key] = texts.copy(), Fitter(texts.tolist(), *key)
@@ -163,7 +167,7 @@ class Experiment:
         sampling: str = "natural",
         fold: int = 0,
         start: Method | None = None,
-    ) -> Trainer:
+    ) -> "Trainer":
         """A trainer with a pretrained encoder, or with the network that `start` trained."""
         split = self.split(classes, sampling, fold)
         weights = None if start is None else self.fitter.weights(start, split)
@@ -194,8 +198,8 @@ class Experiment:
             self._job(method, **cell, fold=fold)
             for method, cell, fold in itertools.product(methods, grid, self.folds)
         ]
-        works = [(self.fitter.work(*job), job) for job in jobs]
-        if missing := {work.key: job for work, job in works if self.store.lacks(work)}:
+        works = [(self.fitter.work(*job[:2]), job) for job in jobs]
+        if missing := {work.name: job for work, job in works if self.store.lacks(work)}:
             cluster.spread(Fitter.outputs, self.fitter, list(missing.values()))
 
     def run(
@@ -220,10 +224,16 @@ class Experiment:
             )
 
     def has_learnt(
-        self, *methods: Method | Sequence[Method], classes: str = "all", sampling: str = "natural"
+        self,
+        *methods: Method | Sequence[Method] | Run,
+        classes: str = "all",
+        sampling: str = "natural",
     ) -> bool:
-        """Whether these methods' models learnt something in every fold. See `Run.failure`."""
-        runs = (self.runs(method, classes=classes, sampling=sampling) for method in methods)
+        """Whether these runs, or all folds of these methods, have learnt. See `Run.failure`."""
+        runs = (
+            [each] if isinstance(each, Run) else self.runs(each, classes=classes, sampling=sampling)
+            for each in methods
+        )
         return not any(run.failure for each in runs for run in each)
 
     def _decide(self, method: Method, stored: Arrays, classes: str, fold: int) -> Run:

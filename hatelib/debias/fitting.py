@@ -1,7 +1,6 @@
-"""One run: a method trained on one fold, through the run store.
+"""One run: a method trained on one fold. The fitter names it, and trains it if nobody has."""
 
-A run's identity covers this module and all that it imports, so it takes plain rows and texts.
-"""
+from __future__ import annotations
 
 import functools
 import json
@@ -9,28 +8,28 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hatelib.debias.engine import Engine
 from hatelib.debias.method import Method
 from hatelib.debias.probe import probe_scores
-from hatelib.debias.seeding import seeded_globally
 from hatelib.debias.split import Split
-from hatelib.debias.trainer import Trainer
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.states import StatesInMemory, TokenStates
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import notice
 from hatelib.runs.array_files import Arrays
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import Work, fingerprint
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 
-_WEIGHT = "weight_"
+if TYPE_CHECKING:  # These load Keras, which only training needs.
+    from hatelib.debias.engine import Engine
+    from hatelib.debias.trainer import Trainer
+    from hatelib.encoder.resuming import Bookmarks
+
+_WEIGHTS = "-weights"
 
 
 class Fitter:
@@ -50,22 +49,15 @@ class Fitter:
         self.texts, self.training, self.store = list(texts), training, store
         self.encoder, self._texts_key = Encoder(encoder), fingerprint(self.texts)
         self._shared_engines: dict[int, Engine] = {}  # By the number of classes.
-        self._states: TokenStates | None = None
         self._states_of_copies: dict[str, np.ndarray] = {}
-        self._code: str | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared, (tuple(self.texts), self.encoder.settings, self.training, self.store)
 
-    @property
+    @functools.cached_property
     def states(self) -> TokenStates:
         """Every text's trunk states."""
-        # A notebook can replace a part of hatelib, and what was compiled would keep the old one.
-        code = Work.of("dialect", (), Fitter).key
-        if not code or code != self._code or self._states is None:
-            self._code, self._shared_engines, self._states_of_copies = code, {}, {}
-            self._states = self.encoder.states(self.texts, self.store)
-        return self._states
+        return self.encoder.states(self.texts, self.store)
 
     def _read(self, texts: Sequence[str]) -> TokenStates:
         """The states of texts that a method wrote. Folds share most, so they are remembered."""
@@ -83,6 +75,9 @@ class Fitter:
         bookmarks: Bookmarks | None = None,
     ) -> Trainer:
         """A trainer whose network has these weights, or else the pretrained ones."""
+        from hatelib.debias.engine import Engine
+        from hatelib.debias.trainer import Trainer
+
         states, classes = self.states, len(split.scheme.classes)
         engines = self._shared_engines if shared else {}
         if classes not in engines:
@@ -103,14 +98,13 @@ class Fitter:
             "training": self.training,
         }
 
-    def work(self, method: Method, split: Split, keep: bool) -> Work:
-        """The run that trains a method's network, and stores its weights too if `keep`."""
+    def work(self, method: Method, split: Split) -> Work:
+        """The run that trains a method's network."""
         return Work.of(
             "dialect",
             self.data_of(split),
-            Fitter,
             settings=self.settings_of(method),
-            variant=(self.encoder.dtypes, keep),
+            precision=self.encoder.settings.precision,
             title=f"{method.trained_by()} on {split.title}",
             family=self.encoder.settings.family,
         )
@@ -118,22 +112,39 @@ class Fitter:
     def outputs(self, method: Method, split: Split, keep: bool) -> Arrays:
         """A run's `history`, and its outputs for the validation and test rows.
 
-        The names of a snapshot's outputs start with its name and an underscore.
+        The names of a snapshot's outputs start with its name and an underscore. If the run has to
+        be trained, `keep` says whether to store its weights too.
         """
-        work = self.work(method, split, keep)
-        return self.store.result(work, lambda: self._train(work, method, split, keep), _WEIGHT)
+        work = self.work(method, split)
+
+        def train() -> Arrays:
+            return (self.whole(method, split) if keep else self._train(work, method, split))[0]
+
+        return self.store.result(work, train)
 
     def whole(self, method: Method, split: Split) -> tuple[Arrays, list[np.ndarray]]:
-        """A run's outputs and weights. Weights are never published, so this may train it."""
-        work, store = self.work(method, split, keep=True), replace(self.store, archive=None)
-        stored = store.result(work, lambda: self._train(work, method, split, keep=True))
-        return stored, [stored[name] for name in sorted(stored) if name.startswith(_WEIGHT)]
+        """A run's outputs and weights. Weights are never published, so this may train it.
+
+        Their file has the outputs too, so that both are sure to be of the same training.
+        """
+        work = self.work(method, split)
+
+        def train() -> Arrays:
+            outputs, weights = self._train(work, method, split)
+            return outputs | {f"weight_{at:04}": each for at, each in enumerate(weights)}
+
+        stored = self.store.own(work, train, _WEIGHTS)
+        weights = [stored.pop(name) for name in sorted(stored) if name.startswith("weight_")]
+        return stored, weights
 
     def weights(self, method: Method, split: Split) -> list[np.ndarray]:
         """A run's weights."""
         return self.whole(method, split)[1]
 
-    def _train(self, work: Work, method: Method, split: Split, keep: bool) -> dict[str, Any]:
+    def _train(self, work: Work, method: Method, split: Split) -> tuple[Arrays, list[np.ndarray]]:
+        from hatelib.debias.seeding import seeded_globally
+        from hatelib.encoder.resuming import Bookmarks
+
         method = method.trained_by()
         bookmarks = Bookmarks.of(work, self.store, self.encoder.settings)
         start = method.start()
@@ -142,15 +153,19 @@ class Fitter:
         began = time.perf_counter()
         with seeded_globally(split.seed, str(method)) if work.yours else nullcontext():
             method.train(trainer)
-        stored = {"history": json.dumps(trainer.history), **_test(method, trainer, split)}
-        if keep:
-            stored |= {f"{_WEIGHT}{at:04}": each for at, each in enumerate(trainer.get_weights())}
-        for snapshot, weights in trainer.snapshots.items():
-            trainer.set_weights(weights)
-            stored |= {f"{snapshot}_{k}": each for k, each in _test(method, trainer, split).items()}
+        outputs = {
+            "history": np.array(json.dumps(trainer.history)),
+            **_test(method, trainer, split),
+        }
+        weights = trainer.get_weights()
+        for snapshot, its_weights in trainer.snapshots.items():
+            trainer.set_weights(its_weights)
+            outputs |= {
+                f"{snapshot}_{k}": each for k, each in _test(method, trainer, split).items()
+            }
         bookmarks.finish()
         notice(f"Trained {work.title}, in {time.perf_counter() - began:.0f} s.")
-        return stored
+        return outputs, weights
 
 
 def _test(method: Method, trainer: Trainer, split: Split) -> Arrays:

@@ -1,16 +1,21 @@
 """Two more ways to hide the dialect: erase it, or hide only what the label does not explain."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hatelib.debias import losses
 from hatelib.debias.losses import Batch, dialect_error, negate_gradient, task_loss
 from hatelib.debias.method import Method
-from hatelib.debias.network import Network
 from hatelib.debias.papers import Baseline
-from hatelib.debias.trainer import Trainer
-from hatelib.encoder.layers import Tensor
+from hatelib.encoder.backend import Tensor
+
+if TYPE_CHECKING:
+    from hatelib.debias.network import Network
+    from hatelib.debias.trainer import Trainer
 
 
 def leace(x: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -3,12 +3,14 @@
 A loss takes the network, a `Batch` and its own settings, and returns one number.
 """
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from keras import ops
+from typing import TYPE_CHECKING, NamedTuple
 
-from hatelib.debias.network import Network
-from hatelib.encoder.layers import Tensor
+from hatelib.encoder.backend import Tensor, ops
+
+if TYPE_CHECKING:
+    from hatelib.debias.network import Network
 
 
 class Batch(NamedTuple):

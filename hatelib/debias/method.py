@@ -1,13 +1,17 @@
 """The interface that every method shares."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hatelib.data.labels import Scheme
-from hatelib.debias.trainer import Trainer
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 
 class Evidence(NamedTuple):
@@ -24,14 +28,14 @@ class Method:
     name: ClassVar[str] = "method"
     needs_dialect: ClassVar[bool] = False
 
-    def start(self) -> "Method | None":
+    def start(self) -> Method | None:
         """The method whose trained network this one starts from, if any."""
         return None
 
     def train(self, trainer: Trainer) -> None:
         """Train `trainer.network`, leaving in it the weights to be tested."""
 
-    def trained_by(self) -> "Method":
+    def trained_by(self) -> Method:
         """The method whose network this one uses as it is. By default, itself."""
         return self
 

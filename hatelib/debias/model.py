@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from keras import ops
 
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.labels import Scheme
-from hatelib.debias.network import Network, Predictor
+from hatelib.encoder.backend import ops
 from hatelib.encoder.encoder import SHARD, Encoder
 from hatelib.encoder.states import TokenStates
-from hatelib.encoder.steps import Compiled
 from hatelib.errors import HatelibError
 from hatelib.profiles import EncoderSettings, TrainingSettings
 from hatelib.progress import progress
@@ -36,6 +34,9 @@ class Model:
         threshold: float | None = None,
         leniency: float = 0.0,
     ) -> None:
+        from hatelib.debias.network import Network, Predictor
+        from hatelib.encoder.steps import Compiled
+
         self.threshold, self.leniency = threshold, leniency
         self.scheme, self._encoder, self._training = scheme, encoder, training
         self._network = network = Network(encoder, training, len(scheme.classes))

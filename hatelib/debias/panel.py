@@ -9,8 +9,9 @@ from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model, cleaned, heads_of_each
 from hatelib.profiles import require
+from hatelib.runs import code
 from hatelib.runs.array_files import Arrays
-from hatelib.runs.work import Work
+from hatelib.runs.naming import Work
 
 
 class Panel:
@@ -33,15 +34,13 @@ class Panel:
         question: object,
         title: str,
         compute: Callable[[], Arrays],
-        *code: object,
     ) -> Arrays:
         fitter = self.experiment.fitter
         work = Work.of(
             "answers",
             (fitter.data_of(self._split), question),
-            (Model, type(fitter), code),
             settings=fitter.settings_of(method),
-            variant=fitter.encoder.dtypes,
+            precision=fitter.encoder.settings.precision,
             title=f"{title} of {method.trained_by()} on {self._split.title}",
             family=fitter.encoder.settings.family,
         )
@@ -93,7 +92,9 @@ class Panel:
                 return {"token": table["token"].to_numpy(str), "value": table["value"].to_numpy()}
 
             question = view.__name__, text, method.leniency()
-            found = self._answer(method, question, view.__name__.title(), compute, view)
+            title = view.__name__.title()
+            is_ours = code.is_ours(view)
+            found = self._answer(method, question, title, compute) if is_ours else compute()
             return pd.DataFrame({name: found[name] for name in ("token", "value")})
 
         return pd.concat(one(method).assign(method=name) for name, method in self.methods.items())

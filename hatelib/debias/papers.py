@@ -1,15 +1,19 @@
 """The dialect paper's three methods. Notebooks 03 and 04 have the same code in their cells."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from hatelib.debias.losses import adversary_loss, debias_loss, negation_loss
 from hatelib.debias.method import Method
-from hatelib.debias.trainer import Trainer
 from hatelib.profiles import require
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 TOLERANCE = 0.02
 

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from hatelib.progress import notice
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import fingerprint
 
 
 @contextmanager

@@ -1,15 +1,18 @@
 """Training on the annotators' votes, and not only on their majority."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from keras import ops
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from hatelib.debias import losses
 from hatelib.debias.method import Method
-from hatelib.debias.network import Network
-from hatelib.debias.trainer import Trainer
-from hatelib.encoder.layers import Tensor
+from hatelib.encoder.backend import Tensor, ops
 from hatelib.errors import HatelibError
+
+if TYPE_CHECKING:
+    from hatelib.debias.network import Network
+    from hatelib.debias.trainer import Trainer
 
 
 def soft_loss(network: Network, batch: losses.Batch, shares: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hatelib.data.labels import Scheme
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import fingerprint
 
 
 @dataclass(frozen=True)

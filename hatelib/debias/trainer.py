@@ -6,30 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hatelib.data.labels import Scheme
 from hatelib.debias.engine import PARTS, WITH_PARTNERS, Engine, Loss
+from hatelib.debias.learning import summarise
 from hatelib.debias.network import Network
 from hatelib.debias.split import Split
 from hatelib.encoder.batches import Batches
-from hatelib.encoder.device import enough_memory
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.states import JoinedStates, TokenStates
 from hatelib.encoder.steps import Step, reseed, warm_up_and_decay
 from hatelib.errors import HatelibError
-from hatelib.metrics.groups import point_metrics
 from hatelib.profiles import TrainingSettings
-
-
-def summarise(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> dict[str, float]:
-    """The scores by which checkpoints and settings are chosen, from rows with a `prediction`."""
-    scored = point_metrics(
-        rows["label"], rows["prediction"], group=rows["dialect"], scheme=scheme, groups=groups
-    )
-    return {
-        **{name: scored["all", name] for name in ("accuracy", "macro_f1", "toxic_recall")},
-        "fpr_aae": scored[groups[0], "toxic_fpr"],
-        "fpr_wae": scored[groups[1], "toxic_fpr"],
-    }
+from hatelib.runs.device import enough_memory
 
 
 class Trainer:

@@ -1,13 +1,18 @@
 """Methods that keep all the data, and change how much each row counts."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from hatelib.debias import losses
 from hatelib.debias.method import Method
-from hatelib.debias.trainer import Trainer
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 
 def _size(rows: pd.DataFrame, *columns: str) -> pd.Series:

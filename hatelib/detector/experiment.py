@@ -16,8 +16,8 @@ from hatelib.detector.recipes import ABLATIONS, DETECTOR, Recipe
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import fair_threshold
 from hatelib.profiles import Profile
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 from hatelib.workspace import Workspace
 
 SCHEME = Scheme(benign=("not hate",), toxic=("hate",))
@@ -89,8 +89,8 @@ class DetectorExperiment:
         return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
 
     def work(self, recipe: Recipe) -> Work:
-        """The run that trains a recipe under the first seed, and keeps its weights."""
-        return self.fitter(recipe).work(recipe.method, self.split(recipe, 0), keep=True)
+        """The run that trains a recipe under the first seed."""
+        return self.fitter(recipe).work(recipe.method, self.split(recipe, 0))
 
     def features(self, texts: Sequence[str]) -> np.ndarray:
         """The vector that the detector's encoder makes of each text. This may train it."""

@@ -1,6 +1,5 @@
 """`make detector`: train the detector's recipe, and write it out with its card."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -21,7 +20,7 @@ def make_detector(folder: Path, profile: Profile, store: RunStore) -> pd.DataFra
     this very run, and not from the published one.
     """
     check_folder(folder, overwrite=True)
-    experiment = DetectorExperiment(profile, replace(store, archive=None, trains=True))
+    experiment = DetectorExperiment(profile, RunStore(store.folder))
     fitter = experiment.fitter(DETECTOR)
     check_exportable(fitter.encoder)
     predictions = experiment.predictions(DETECTOR)

@@ -1,13 +1,18 @@
 """The methods that the detector's recipes add to those of the dialect study."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from hatelib.debias import losses
 from hatelib.debias.method import Method
-from hatelib.debias.trainer import Trainer
 from hatelib.dialect.rewrite import TRAINING_RULES, Rule, rewrite
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from hatelib.encoder import hub, understood
-from hatelib.encoder.device import dtype_policy
 from hatelib.errors import HatelibError
+from hatelib.runs.device import dtype_policy
 
 # What can turn a model's raw outputs into scores.
 FUNCTIONS = {"sigmoid": expit, "softmax": functools.partial(softmax, axis=1), "none": np.asarray}

@@ -8,8 +8,8 @@ from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.progress import progress
 from hatelib.runs.array_files import Arrays
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 
 _SHARD = 500
 
@@ -42,8 +42,8 @@ def embed(encoder: Encoder, texts: Sequence[str], store: RunStore) -> np.ndarray
     work = Work.of(
         "embeddings",
         (encoder.pretrained, list(texts)),
-        embed,
         settings={"encoder": encoder.settings.without_model()},
-        variant=encoder.trunk_dtype,
+        precision=encoder.trunk_dtype,
+        done_by="hatelib.encoder",
     )
     return store.result(work, compute)["vectors"]

@@ -14,7 +14,7 @@ from typing import Any
 from hatelib.errors import HatelibError
 from hatelib.files import sha256
 from hatelib.progress import notice
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import fingerprint
 
 TINY = "tiny"
 _REVISIONS = {

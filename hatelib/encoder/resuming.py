@@ -18,11 +18,10 @@ from hatelib.encoder.steps import Step, random_states
 from hatelib.profiles import EncoderSettings
 from hatelib.progress import notice, progress
 from hatelib.runs.array_files import Damaged, read_arrays, write_arrays
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
-from hatelib.runs.work import Work
 
 BOOKMARK_FORMAT = 1
-SECONDS_BETWEEN_SAVES = 300
 
 
 def _save(path: Path, variables: Sequence[keras.Variable], **facts: int) -> None:
@@ -38,9 +37,13 @@ def _load(path: Path, variables: Sequence[keras.Variable]) -> dict[str, int]:
 
 
 class Bookmarks:
-    """How far one run has got, kept in a `folder` of its own. With no folder, nothing is kept."""
+    """How far one run has got, kept in a `folder` of its own. With no folder, nothing is kept.
 
-    def __init__(self, folder: Path | None = None) -> None:
+    An epoch is saved when it ends, and whenever it has gone so many `seconds` unsaved.
+    """
+
+    def __init__(self, folder: Path | None = None, seconds: float = 300) -> None:
+        self._seconds = seconds
         self._folder, self._pieces = folder, itertools.count()
         self._optimiser_files: dict[Step, Path] = {}
         if folder and folder.exists():
@@ -55,9 +58,9 @@ class Bookmarks:
     @classmethod
     def of(cls, work: Work, store: RunStore, encoder: EncoderSettings) -> "Bookmarks":
         """The bookmarks of some work. A run of one layer is over too soon to need any."""
-        if encoder.trainable_layers == 1 or work.key is None or store.afresh:
+        if encoder.trainable_layers == 1 or not work.name or store.afresh:
             return cls()
-        return cls(store.path("unfinished", work.key))
+        return cls(store.path_of(work, "-unfinished"))
 
     def finish(self) -> None:
         """Delete the bookmarks of a run that has ended."""
@@ -91,7 +94,7 @@ class Bookmarks:
         for batch in progress(batches[done:], title, inner=True):
             yield batch
             done += 1
-            if done == len(batches) or time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:
+            if done == len(batches) or time.monotonic() - saved_at >= self._seconds:
                 # In this order, a run that is killed at any point leaves a pair that match.
                 file = piece.with_suffix(f".optimiser-{done}.npz")
                 _save(file, step.optimizer.variables)

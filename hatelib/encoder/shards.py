@@ -2,19 +2,16 @@
 
 import struct
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.files import atomic
 from hatelib.runs.array_files import Damaged
 
 STATES_FORMAT = 2
 _TRAILER = "<II"  # The format, and the CRC-32 of all that comes before.
 _CHUNK = 2**20
-_SPOT_CHECKS = 32
 
 
 def write_shard(path: Path, states: np.ndarray) -> None:
@@ -34,31 +31,3 @@ def check_shard(path: Path, size: int) -> Path:
         if file.read() != struct.pack(_TRAILER, STATES_FORMAT, checksum):
             raise Damaged(path)
     return path
-
-
-def read_format_1(
-    path: Path,
-    tokens: list[list[int]],
-    checkpoint: Checkpoint,
-    layers: int,
-    encode: Callable[[list[list[int]]], np.ndarray],
-) -> np.ndarray | None:
-    """The states in a file with no checksum, if they can be shown to be right.
-
-    A trunk ends in a layer norm, so every row has a known mean and spread, which damage upsets.
-    Encoding a few of the texts again shows that the present code gives the same states.
-    """
-    lengths, width = [len(ids) for ids in tokens], checkpoint.architecture.width
-    if path.stat().st_size != sum(lengths) * width * 4:
-        return None
-    states = np.fromfile(path, "<f4").reshape(-1, width)
-    part, layer = ("output_norm", layers - 1) if layers else ("norm", None)
-    scale, shift = (checkpoint.weight(part, layer, kind) for kind in ("weight", "bias"))
-    with np.errstate(all="ignore"):
-        unit = (states - shift) / scale
-        normal = np.allclose(unit.mean(1), 0, atol=1e-4) and np.allclose(unit.std(1), 1, atol=1e-2)
-    if not normal:
-        return None
-    step = -(-len(tokens) // _SPOT_CHECKS)
-    stored = np.concatenate(np.split(states, np.cumsum(lengths)[:-1])[::step])
-    return states if np.allclose(stored, encode(tokens[::step]), atol=1e-3) else None

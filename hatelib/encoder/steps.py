@@ -127,6 +127,11 @@ class Step(Compiled):
         for variable in self.optimizer.variables:
             variable.assign(keras.ops.zeros(variable.shape, variable.dtype))
 
+    def forget_compiled(self) -> None:
+        """Read the loss's code again at the next update."""
+        self._traces().clear()
+        self.train_function = None
+
     def update(self, batch: Inputs, rate: float) -> None:
         """Take one step, at `rate` times each variable's own learning rate."""
         if keras.backend.backend() == "tensorflow":

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from hatelib.files import sha256_if_there
-from hatelib.runs import package
-from hatelib.runs.identity import fingerprint, is_library
+from hatelib.runs.naming import fingerprint
 
 Digests = dict[str, str | None]
 
@@ -17,7 +16,7 @@ def imported_files() -> set[Path]:
     files = (
         vars(module).get("__file__")
         for name, module in sys.modules.copy().items()
-        if module and (package.is_ours(name) or not is_library(name))
+        if module and name.startswith("hatelib")
     )
     return {Path(file).absolute() for file in files if isinstance(file, str)}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from hatelib.files import read_csv, to_csv, write_text
 from hatelib.papers.headlines import compare, headlines
 from hatelib.progress import notice
-from hatelib.runs.archive import catalogue
+from hatelib.runs.published import catalogue
 from hatelib.workspace import Workspace
 
 

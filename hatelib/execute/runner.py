@@ -18,7 +18,6 @@ from typing import Any
 import nbformat
 import psutil
 
-from hatelib.encoder.device import device_name
 from hatelib.errors import HatelibError
 from hatelib.execute.kernel import Kernel
 from hatelib.execute.notebooks import read
@@ -30,10 +29,13 @@ from hatelib.execute.stamps import Stamp, cells
 from hatelib.files import write_text
 from hatelib.profiles import require
 from hatelib.progress import notice
-from hatelib.runs import cluster, provenance
-from hatelib.runs.archive import LONG, MODE
+from hatelib.runs import cluster
+from hatelib.runs.device import device_name
+from hatelib.runs.published import present_commit
 from hatelib.workspace import INVENTED, data_options, project_root
 from hatelib.workspace.commands import OPTIONS, as_options
+from hatelib.workspace.stores import LONG
+from hatelib.workspace.stores import USE as MODE
 
 XLA_CACHE = "--tf_xla_persistent_cache_directory="
 _DATA = ("corpus", "culture_data")
@@ -200,7 +202,7 @@ def run(
             raise HatelibError(
                 "Only the standard study is published. Run `make runs` or `make long-runs` alone."
             )
-        provenance.commit()
+        present_commit()
     if published in ("ignore", "extend"):
         check_models(jobs)
     if cluster.scheduler():

@@ -8,7 +8,7 @@ from typing import Any
 from hatelib.execute.file_digests import digests, first_changed, name_of
 from hatelib.execute.plan import Job
 from hatelib.files import sha256_if_there, write_text
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import fingerprint
 
 
 def cells(contents: Any) -> list[tuple[str, str]]:

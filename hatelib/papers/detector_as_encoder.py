@@ -30,7 +30,7 @@ class WithDetector(CultureExperiment):
     def _make_task(self, protocol: str, seed: int) -> Task:
         # No weights are published, so the detector is known by the name of the run that trains it.
         task, run = super()._make_task(protocol, seed), self.detector.work(DETECTOR).name
-        encoders = [*task.origin.encoders, run.stem if run else ""]
+        encoders = [*task.origin.encoders, run]
         return replace(task, origin=task.origin._replace(encoders=encoders))
 
 

@@ -30,21 +30,20 @@ def write_arrays(
                 np.save(file, array, allow_pickle=False)
 
 
-def _members(archive: zipfile.ZipFile, skip: str | None) -> Iterator[tuple[str, np.ndarray]]:
+def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, np.ndarray]]:
     for member in archive.infolist():
         if member.comment:  # We write none, so a wrong length has swallowed the next members.
             raise Damaged(member.filename)
         with archive.open(member) as stream:  # Opening checks the name, and reading the CRC.
-            if not (skip and member.filename.startswith(skip)):
-                yield member.filename.removesuffix(".npy"), np.load(io.BytesIO(stream.read()))
+            yield member.filename.removesuffix(".npy"), np.load(io.BytesIO(stream.read()))
 
 
-def read_arrays(path: Path, newest: int, skip: str | None = None) -> Arrays:
-    """Read an archive of `write_arrays`, leaving out the names that start with `skip`."""
+def read_arrays(path: Path, newest: int) -> Arrays:
+    """Read an archive of `write_arrays`."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                arrays = dict(_members(archive, skip))
+                arrays = dict(_members(archive))
             version = int(arrays.pop("format_version"))
         except Exception as error:  # Which one depends on where the damage is.
             raise Damaged(path) from error

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 
 from hatelib.errors import HatelibError
 from hatelib.progress import progress
 
+T = TypeVar("T")
 SCHEDULER = "HATELIB_SCHEDULER"
 _CONNECT_SECONDS = 10
 # One run fills a device, and the runs in a process share a network.
@@ -38,7 +39,16 @@ def connect(address: str) -> Any:
         ) from None
 
 
+def ask(question: Callable[[], T]) -> T:
+    """The answer of the machine that trains: one of the cluster's workers, or else this one."""
+    if not scheduler():
+        return question()
+    with connect(scheduler()) as client:
+        return cast(T, client.submit(question, pure=False).result())
+
+
 def _call(function: Callable[..., object], shared: bytes, arguments: bytes) -> None:
+    os.environ.pop(SCHEDULER, None)  # A worker that inherited it must not wait for itself.
     with _ONE_AT_A_TIME:
         function(cloudpickle.loads(shared), *cloudpickle.loads(arguments))
 

@@ -1,55 +1,92 @@
-"""The stable name of a published run, which no refactoring changes.
+"""A run's one name, made from its data and from the names and values of its settings.
 
-It is made from the run's data, the names of its method and settings, and their values. Where the
-code lives is no part of it, and nor is a setting that has its default value.
+Where the code lives is no part of it, and nor is a setting that has its default value. So no
+refactoring changes it.
 """
 
 import dataclasses
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from hatelib.runs import package
-from hatelib.runs.identity import fingerprint, has_its_name, identify
-
-
-def _default(field: dataclasses.Field[Any]) -> Any:
-    if field.default_factory is not dataclasses.MISSING:
-        return field.default_factory()
-    return field.default
+from hatelib.errors import HatelibError
+from hatelib.runs import code
 
 
-def describe(value: Any, *, with_defaults: bool) -> Any:
+class _Nameless(Exception):
+    """A setting holds code from outside hatelib, which could change with no change of name."""
+
+
+def _plain(value: Any) -> Any:
+    """Reduce what JSON cannot hold to something that it can, with the same identity."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, pd.DataFrame):
+        return {name: value[name] for name in value}
+    if isinstance(value, pd.Series):
+        return value.astype(object).where(value.notna(), None).tolist()
+    if isinstance(value, np.ndarray):
+        if value.dtype == object:
+            return value.tolist()
+        return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+    if isinstance(value, np.generic):
+        return value.item()
+    raise HatelibError(
+        f"A {type(value).__name__} cannot identify a run. "
+        "Use numbers, strings, tuples, arrays or frozen dataclasses as settings."
+    )
+
+
+def fingerprint(*values: Any) -> str:
+    """A short hash of settings, tables and arrays, the same in every process."""
+    text = json.dumps(values, default=_plain, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _is_default(value: Any, field: dataclasses.Field[Any]) -> bool:
+    factory = field.default_factory
+    default = field.default if factory is dataclasses.MISSING else factory()
+    return default is not dataclasses.MISSING and (
+        value is default or describe(value) == describe(default)
+    )
+
+
+def describe(value: Any, with_defaults: bool = False) -> Any:
     """Settings as JSON. One of hatelib's dataclasses becomes its name and its fields.
 
     >>> from hatelib.profiles import TrainingSettings
-    >>> describe(TrainingSettings(epochs=9), with_defaults=False)
+    >>> describe(TrainingSettings(epochs=9))
     {'class': 'TrainingSettings', 'epochs': 9}
     """
-    kind = type(value)
-    if dataclasses.is_dataclass(kind) and package.is_ours(kind.__module__) and has_its_name(kind):
-        described = {"class": kind.__name__}
-        for field in dataclasses.fields(value):
-            given = describe(getattr(value, field.name), with_defaults=with_defaults)
-            default = _default(field)
-            has_default = default is not dataclasses.MISSING
-            if with_defaults or not has_default or given != describe(default, with_defaults=False):
-                described[field.name] = given
-        return described
-    if isinstance(value, Mapping):
-        return {str(k): describe(each, with_defaults=with_defaults) for k, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [describe(each, with_defaults=with_defaults) for each in value]
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and value.is_integer():
         return int(value)  # A cost of 6 and a cost of 6.0 are the same run.
     if value is None or isinstance(value, bool | int | float | str):
         return value
-    # Anything else, such as a method of the user's own, is known only by its code.
-    return identify(value).own
+    kind = type(value)
+    if dataclasses.is_dataclass(kind) and code.is_ours(kind):
+        fields = {
+            field.name: getattr(value, field.name)
+            for field in dataclasses.fields(kind)
+            if with_defaults or not _is_default(getattr(value, field.name), field)
+        }
+        return describe({"class": kind.__name__, **fields}, with_defaults)
+    if isinstance(value, Mapping):
+        return {str(name): describe(each, with_defaults) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [describe(each, with_defaults) for each in value]
+    if getattr(value, "version", None) is not None:
+        name = f"{kind.__module__}.{kind.__name__}"
+        return describe(
+            {**vars(value), "your class": name, "version": value.version}, with_defaults
+        )
+    raise _Nameless
 
 
 def _includes(present: Any, recorded: Any) -> bool:
@@ -61,18 +98,48 @@ def _includes(present: Any, recorded: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class RunName:
-    """`stem` begins the name of a run's file, and `settings` are recorded inside it."""
+class Work:
+    """A run, or any other result that is worth keeping. Make one with `Work.of`.
 
+    `yours` says that code from outside hatelib takes part. Unless that code has a `version`, the
+    work then has no `name`, and is never stored.
+    """
+
+    kind: str
+    title: str
     family: str
-    stem: str
+    precision: str
+    name: str
     settings: dict[str, Any]
+    yours: bool
 
     @classmethod
-    def of(cls, family: str, data: Any, settings: Mapping[str, Any]) -> "RunName":
-        """The name of a run in one of the families of `TRAINING_VERSIONS`."""
-        stem = fingerprint(data, describe(settings, with_defaults=False))
-        return cls(family, stem, describe(settings, with_defaults=True))
+    def of(
+        cls,
+        kind: str,
+        data: Any,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        precision: str = "float32",
+        title: str = "",
+        family: str = "",
+        done_by: str = "hatelib",
+    ) -> "Work":
+        """Name some work, whose files go in the folder `kind`.
+
+        `data` is anything that `fingerprint` takes, and `settings` has its method and other
+        dataclasses. A run has a `family`, which is a key of `TRAINING_VERSIONS`. Work with none
+        is only a cache, and is never published. `done_by` is the package whose code does it.
+        """
+        about = kind, title or kind, family, precision
+        try:
+            changed, whole = (describe(settings or {}, each) for each in (False, True))
+        except _Nameless:
+            return cls(*about, "", {}, yours=True)
+        if code.is_altered(done_by):
+            return cls(*about, "", {}, yours=True)
+        name = fingerprint(fingerprint(data), changed)
+        return cls(*about, name, whole, yours='"your class":' in json.dumps(changed))
 
     def agrees_with(self, recorded: Mapping[str, Any]) -> bool:
         """Whether a file's settings are still ours. They are not once a default has changed.

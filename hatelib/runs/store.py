@@ -1,8 +1,8 @@
-"""The run store: each result is one file, named by a hash of all that determines it."""
+"""Finding a run: among this machine's, among the published ones, or by training it."""
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,26 +11,26 @@ from filelock import FileLock, Timeout
 from hatelib.errors import NotTrained
 from hatelib.files import room_for
 from hatelib.progress import notice
-from hatelib.runs.archive import Archive
+from hatelib.runs import code, device
 from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
-from hatelib.runs.identity import fingerprint
-from hatelib.runs.provenance import hardware
-from hatelib.runs.work import Work
+from hatelib.runs.naming import Work, fingerprint
+from hatelib.runs.published import Published, PublishedRun
 
 RUN_FORMAT = 1
 T = TypeVar("T")
+Compute = Callable[[], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class RunStore:
-    """A folder of finished work, which several processes may share, and any published runs.
+    """A folder of this machine's work, which processes may share, and any `published` runs.
 
-    Unless it `trains`, it raises `NotTrained` for a run that neither of them has. With `afresh`,
-    work that uses the user's own code is done again even if it is stored.
+    Unless it `trains`, it raises `NotTrained` for a run that is in neither. With `afresh`, a method
+    of the user's is trained again even if its `version` is stored.
     """
 
     folder: Path
-    archive: Archive | None = None
+    published: Published | None = None
     trains: bool = True
     afresh: bool = False
 
@@ -38,9 +38,81 @@ class RunStore:
         """Another process gets the folder alone, since its job is to compute."""
         return RunStore, (self.folder,)
 
+    def result(self, work: Work, compute: Compute) -> Arrays:
+        """The arrays of some work. `compute` makes them, if nobody has."""
+        if self.published and (found := self._published_run(work)):
+            return self.published.use(work, found)
+        arrays = self.own(work, compute)
+        if self.published and self.published.grows and work.family and not work.yours:
+            return self.published.use(work, self.published.add(work, arrays))
+        return arrays
+
+    def _published_run(self, work: Work) -> PublishedRun | None:
+        """The published run, if that is the one to use."""
+        if not (self.published and work.family) or work.yours:
+            return None
+        if not self.trains:
+            return self.published.find(work)
+        if not self.published.grows and self.path_of(work).exists():
+            return None
+        found = self.published.find(work)
+        too_costly_to_replace = self.published.grows and self.published.long
+        usable = found and (too_costly_to_replace or self.published.is_current(work, found))
+        return found if usable else None
+
+    def own(self, work: Work, compute: Compute, part: str = "") -> Arrays:
+        """This machine's arrays of some work, or of a `part` of it that has a file to itself."""
+
+        def checked() -> Mapping[str, Any]:
+            self._refuse_if_forbidden(work)
+            code.refuse_if_edited()
+            return compute()
+
+        if not work.name:
+            return dict(checked())
+        path = self.path_of(work, part)
+        if work.yours and self.afresh:
+            path.unlink(missing_ok=True)
+        if not path.exists():
+            self._refuse_if_forbidden(work)  # Before a lock is left in the folder.
+        elif work.yours:
+            notice(
+                f"{work.title} comes from the run store, since its version is the same. To train "
+                "it again, raise that, or ask `experiment.afresh()` in place of `experiment`."
+            )
+        return self.arrays(path, checked)
+
+    def _refuse_if_forbidden(self, work: Work) -> None:
+        is_long = self.published is not None and self.published.long
+        if not self.trains and work.family and (is_long or not work.yours):
+            command = self.published.training_command if self.published else "make all"
+            raise NotTrained(
+                f"{work.title} has not been trained, and this command does not train it. "
+                f"`{command}` does."
+            )
+
+    def lacks(self, work: Work) -> bool:
+        """Whether `result` would compute something that another process could store for it."""
+        if not (self.trains and work.name) or (self.afresh and work.yours):
+            return False
+        return not (self.path_of(work).exists() or self._published_run(work))
+
+    def path_of(self, work: Work, part: str = "") -> Path:
+        """The file of some work, as this code does it and in this machine's precision."""
+        how = fingerprint(work.settings, device.dtype_policies(work.precision))[:8]
+        return self.folder / code.digest() / work.kind / f"{work.name}-{how}{part}"
+
     def path(self, kind: str, key: Any) -> Path:
-        """Where the file for `key` is, or will be."""
+        """The file of something that no code of ours decides, such as a server's reply."""
         return self.folder / kind / fingerprint(RUN_FORMAT, key)
+
+    def arrays(self, path: Path, compute: Compute) -> Arrays:
+        """The arrays stored at `path`, which are computed and stored first if need be."""
+
+        def write(path: Path) -> None:
+            write_arrays(path, {**compute(), "hardware": device.hardware()}, RUN_FORMAT)
+
+        return self.file(path, write, functools.partial(read_arrays, newest=RUN_FORMAT))
 
     def file(self, path: Path, write: Callable[[Path], None], read: Callable[[Path], T]) -> T:
         """`read(path)`. If the file is missing or `Damaged`, one process first calls `write`."""
@@ -70,51 +142,3 @@ class RunStore:
             return read(path)
         finally:
             lock.release()
-
-    def arrays(
-        self, path: Path, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
-    ) -> Arrays:
-        """The arrays stored at `path`, which are computed and stored first if need be."""
-        return self.file(
-            path,
-            lambda path: write_arrays(path, {**compute(), "hardware": hardware()}, RUN_FORMAT),
-            functools.partial(read_arrays, newest=RUN_FORMAT, skip=skip),
-        )
-
-    def result(
-        self, work: Work, compute: Callable[[], Mapping[str, Any]], skip: str | None = None
-    ) -> Arrays:
-        """The arrays of some work: published, stored or computed now, as the archive prefers."""
-        path = self.path(work.kind, work.key)
-        if self.afresh and work.yours:
-            path.unlink(missing_ok=True)
-        if not (self.trains or path.exists()):
-            return self._only_published(work)
-        if work.key is None:
-            return dict(compute())
-
-        def own() -> Arrays:
-            if work.yours and path.exists():
-                notice(
-                    f"{work.title} comes from the run store, since no change to your code was "
-                    "seen. To train it again, ask `experiment.afresh()` in place of `experiment`."
-                )
-            return self.arrays(path, compute, skip)
-
-        return self.archive.result(work, path.exists(), own) if self.archive else own()
-
-    def _only_published(self, work: Work) -> Arrays:
-        def refuse() -> Arrays:
-            command = self.archive.command if self.archive else "make long"
-            raise NotTrained(f"{work.title} is a long run, which only `{command}` trains.")
-
-        if not self.archive:
-            return refuse()
-        return replace(self.archive, mode="prefer").result(work, False, refuse)
-
-    def lacks(self, work: Work) -> bool:
-        """Whether `result` would compute something that another process could store for it."""
-        if not self.trains or work.key is None or (self.afresh and work.yours):
-            return False
-        stored = self.path(work.kind, work.key).exists()
-        return not (stored or (self.archive and self.archive.find(work, stored=False)))

@@ -90,7 +90,7 @@ class Workspace:
         self.store, self.long_store = open_stores(self.root, self.remark_once, self.command)
 
     def __repr__(self) -> str:
-        from hatelib.encoder.device import device_name
+        from hatelib.runs.device import device_name
 
         return f"{self.caption} · encoder: {self.profile.encoder.model} · device: {device_name()}"
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from hatelib.files import write_text
-from hatelib.runs.identity import fingerprint
+from hatelib.runs.naming import fingerprint
 
 _SUFFIX = r"-[0-9a-f]{8}$"
 

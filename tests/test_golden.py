@@ -1,13 +1,11 @@
-"""Canaries: tiny runs whose answers change if the arithmetic of the real runs does.
+"""The golden test: tiny runs of every method, whose answers move if the real runs' would.
 
-`make accept` runs this file under two commits and compares the answers, so give a canary a new
-name whenever you change what it asks. Each takes a run store, and returns one list of numbers.
+`make accept` runs it. Give a case a new name whenever you change what it asks.
 """
 
 import functools
 import json
-import sys
-import tempfile
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pytest
 from safetensors.numpy import save_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -33,20 +32,26 @@ from hatelib.data.sampling import make_splits
 from hatelib.debias.panel import Panel
 from hatelib.detector.methods import RewrittenCopies
 from hatelib.dialect.corpus import prepare
+from hatelib.execute.accepting import ACCEPTING
 from hatelib.papers import contest
 from hatelib.profiles import Profile, get_profile
 from hatelib.runs.store import RunStore
+from hatelib.runs.versions import TRAINING_VERSIONS
 
+GOLDEN = Path(__file__).parent / "reference" / "golden.json"
+VALUES_KEPT = 120
 _TEXTS = ["zorp the teapot is soggy", "blik the kite by the ferry is lovely today", "hello"]
 # Like the standard profile, this trains one layer with no feed-forward network.
 _TOP_LAYER = {"max_length": 16, "epochs": 2, "feed_forward": False, "class_balance": 0.25}
 
 
-class Canary(NamedTuple):
+class Case(NamedTuple):
     """`family` is the family of published runs that it speaks for."""
 
     family: str
     answers: Callable[[RunStore], np.ndarray]
+    # Adding the same numbers in another order moves a trained model's scores by less than this.
+    tolerance: float = 1e-3
 
 
 def _joined(answers: Iterable[Any]) -> np.ndarray:
@@ -126,8 +131,8 @@ def _scores(experiment: debias.Experiment, *methods: debias.Method) -> np.ndarra
     return _joined(experiment.run(method).test[columns] for method in methods)
 
 
-def _dialect(*methods: debias.Method) -> Canary:
-    return Canary("top layer", lambda store: _scores(_top_layer(store), *methods))
+def _dialect(*methods: debias.Method) -> Case:
+    return Case("top layer", lambda store: _scores(_top_layer(store), *methods))
 
 
 def _fine_tuned_dialect(store: RunStore) -> np.ndarray:
@@ -201,7 +206,7 @@ def _scoring(store: RunStore) -> np.ndarray:
     return _joined([scorer(pd.Series(_TEXTS), "a small RoBERTa")["scores"]])
 
 
-CANARIES = {
+CASES = {
     "baseline": _dialect(debias.Method(), debias.Baseline()),
     "Beutel": _dialect(debias.Beutel()),
     "Xia": _dialect(debias.Xia(rounds=2), debias.XiaLast(debias.Xia(rounds=2))),
@@ -211,30 +216,40 @@ CANARIES = {
     "weighting": _dialect(
         debias.BenignCost(), debias.Reweighing(), debias.ClassBalance(), debias.GroupDRO()
     ),
-    "new texts": Canary("top layer", _panel),
-    "background tokens": Canary(
+    "new texts": Case("top layer", _panel),
+    "background tokens": Case(
         "top layer", lambda store: _background_tokens(store, get_profile("demo", _TOP_LAYER))
     ),
-    "Beutel, fully trained": Canary("fine-tuning", _fine_tuned_dialect),
-    "background tokens, fully trained": Canary(
+    "Beutel, fully trained": Case("fine-tuning", _fine_tuned_dialect),
+    "background tokens, fully trained": Case(
         "fine-tuning", lambda store: _background_tokens(store, _fully_trained(store))
     ),
-    "detector": Canary("fine-tuning", _detector),
-    "estimator": Canary("estimator", _estimator),
-    "culture contest": Canary("culture", _culture_contest),
-    "culture variants": Canary("culture", _culture_variants),
-    "language model": Canary("language model", _language_model),
-    "scoring": Canary("scoring", _scoring),
+    "detector": Case("fine-tuning", _detector),
+    "estimator": Case("estimator", _estimator),
+    "culture contest": Case("culture", _culture_contest),
+    "culture variants": Case("culture", _culture_variants),
+    "language model": Case("language model", _language_model),
+    "scoring": Case("scoring", _scoring),
 }
 
 
-def main(output: str, *names: str) -> None:
-    """Write the answers of the named canaries to a JSON file."""
-    with tempfile.TemporaryDirectory() as folder:
-        store = RunStore(Path(folder))
-        found = {name: CANARIES[name].answers(store).tolist() for name in names}
-    Path(output).write_text(json.dumps(found))
+@pytest.fixture(scope="module")
+def shared_store(tmp_path_factory):
+    return RunStore(tmp_path_factory.mktemp("runs"))
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_a_tiny_run_gives_the_values_of_its_version(name, shared_store):
+    case, golden = CASES[name], json.loads(GOLDEN.read_text())
+    answers, key = case.answers(shared_store), f"{name}, version {TRAINING_VERSIONS[case.family]}"
+    found = answers[np.linspace(0, len(answers) - 1, min(VALUES_KEPT, len(answers)), dtype=int)]
+    if key not in golden and os.environ.get(ACCEPTING):
+        golden[key] = found.round(5).tolist()
+        GOLDEN.write_text(json.dumps(golden).replace("], ", "],\n") + "\n")
+    assert key in golden, "`make accept` records the values of a new case or version."
+    np.testing.assert_allclose(found, golden[key], rtol=0, atol=case.tolerance)
+
+
+def test_every_family_has_a_case():
+    assert {case.family for case in CASES.values()} == set(TRAINING_VERSIONS)

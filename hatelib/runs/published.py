@@ -1,0 +1,179 @@
+"""The published runs: the predictions in runs/, so that a reader need train nothing."""
+
+import csv
+import functools
+import json
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from hatelib.errors import HatelibError
+from hatelib.runs import code
+from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
+from hatelib.runs.naming import Work
+from hatelib.runs.rounding import from_steps, to_steps
+from hatelib.runs.versions import TRAINING_VERSIONS
+
+PUBLISHED_FORMAT = 2
+OPENED = "HATELIB_OPENED"  # Names a file in which to list the published runs that are used.
+# Other kinds are small and stay exact: a minimal pair can differ by less than a step of rounding.
+_ROUNDED_KINDS = ("dialect", "culture")
+_PROBABILITIES = ("scores", "adversary", "probe")
+
+
+class PublishedRun(NamedTuple):
+    """A file's arrays, and what it says `about` itself: its title, settings, version and origin."""
+
+    path: Path
+    about: dict[str, Any]
+    arrays: Arrays
+
+
+def read(path: Path) -> PublishedRun:
+    """A published run of any format."""
+    try:
+        arrays = read_arrays(path, PUBLISHED_FORMAT)
+    except Damaged:
+        raise HatelibError(f"{path} is damaged. `make restore` puts it back.") from None
+    # Format 1 has neither a version nor settings. All its runs are of the first version.
+    about = {"version": 1, "settings": {}} | json.loads(str(arrays.pop("about")))
+    arrays = {k: from_steps(each) if each.dtype == "<i2" else each for k, each in arrays.items()}
+    return PublishedRun(path, about, arrays)
+
+
+@functools.cache
+def _earlier_names() -> dict[str, list[str]]:
+    """The files that were named by a hash of code, as all of format 1 were, have to be listed."""
+    names: dict[str, list[str]] = {}
+    with Path(__file__).with_name("earlier_names.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            names.setdefault(row["now"], []).append(row["before"])
+    return names
+
+
+def present_commit() -> str:
+    """The commit that holds this very code, which must have been accepted."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", *arguments, "--", "."]
+        return subprocess.run(command, cwd=code.FOLDER, capture_output=True, text=True).stdout
+
+    head = git("log", "-1", "--format=%h").strip()
+    if not (head and code.is_accepted()) or git("status", "--porcelain"):
+        raise HatelibError(
+            "A published run names the commit that made it. Work in a git clone, run `make "
+            "accept`, and commit your changes under hatelib/ first."
+        )
+    return head
+
+
+@dataclass(frozen=True)
+class Published:
+    """The standard or the `long` runs in a `folder`.
+
+    `announce` is given a sentence whenever one is used, and `command` gives the make command for a
+    target. If it `grows`, each run that has to be trained is added.
+    """
+
+    folder: Path
+    announce: Callable[[str], None]
+    command: Callable[[str], str] = "make {}".format
+    long: bool = False
+    grows: bool = False
+
+    @property
+    def training_command(self) -> str:
+        """The command that trains these runs."""
+        return self.command("long" if self.long else "all")
+
+    def _paths(self, work: Work) -> Iterator[Path]:
+        """Where a run may be, from the present version back to the first format."""
+        folder = self.folder / "long" if self.long else self.folder
+        for version in range(TRAINING_VERSIONS[work.family], 0, -1):
+            yield folder / work.kind / f"{work.name}-v{version}.npz"
+        for before in _earlier_names().get(work.name, []):
+            yield self.folder / work.kind / f"{before}.npz"
+
+    def _listed_as(self, path: Path) -> str:
+        return path.relative_to(self.folder).as_posix()
+
+    def find(self, work: Work) -> PublishedRun | None:
+        """The newest published run of some work, whichever code trained it."""
+        for found in map(read, filter(Path.exists, self._paths(work))):
+            has_earlier_name = not found.path.name.startswith(work.name)
+            if has_earlier_name or work.agrees_with(found.about["settings"]):
+                return found
+        missing = {self._listed_as(path) for path in self._paths(work) if not path.exists()}
+        if not self.grows and (lost := missing & listed(self.folder)):
+            raise HatelibError(
+                f"runs/{min(lost)} is missing, though runs/index.csv lists it as {work.title}. "
+                "`make restore` puts it back."
+            )
+        return None
+
+    def is_current(self, work: Work, run: PublishedRun) -> bool:
+        """Whether a run is what the present code would train."""
+        return run.about["version"] == TRAINING_VERSIONS[work.family] and code.is_accepted()
+
+    def use(self, work: Work, run: PublishedRun) -> Arrays:
+        """A run's arrays, once the reader has been told where they come from."""
+        if log := os.environ.get(OPENED):
+            with open(log, "a", encoding="utf-8") as file:
+                file.write(f"{self._listed_as(run.path)}\n")
+        if self.is_current(work, run):
+            self.announce(
+                "These results use published runs, and `runs/index.csv` says how each was made. "
+                f"`{self.command('all')}` trains the standard runs afresh, and "
+                f"`{self.command('long')}` the long ones."
+            )
+        elif self.long and code.is_accepted():
+            self.announce(
+                f"Some long runs were published with version {run.about['version']} of the "
+                f"{work.family} arithmetic, and hatelib now has version "
+                f"{TRAINING_VERSIONS[work.family]}. `{self.training_command}` trains them anew."
+            )
+        else:
+            self.announce(
+                "**These results come from other code.** They use published runs, and hatelib's "
+                f"training code has changed since. `{self.training_command}` gives the present "
+                "code's."
+            )
+        return run.arrays
+
+    def add(self, work: Work, arrays: Arrays) -> PublishedRun:
+        """Publish a run that this machine has trained."""
+        path, arrays = next(self._paths(work)), dict(arrays)
+        about = {
+            "run": work.title,
+            "family": work.family,
+            "version": TRAINING_VERSIONS[work.family],
+            "settings": work.settings,
+            "hardware": str(arrays.pop("hardware")),
+            "commit": present_commit(),
+        }
+        for label, array in arrays.items():
+            if work.kind in _ROUNDED_KINDS and label.endswith(_PROBABILITIES):
+                arrays[label] = to_steps(array)
+        write_arrays(path, {**arrays, "about": json.dumps(about)}, PUBLISHED_FORMAT, compress=True)
+        return read(path)
+
+
+def listed(folder: Path) -> set[str]:
+    """The files that a folder's index lists."""
+    index = folder / "index.csv"
+    return set(pd.read_csv(index, usecols=["file"])["file"]) if index.exists() else set()
+
+
+def catalogue(folder: Path) -> pd.DataFrame:
+    """The index: each published run's file, title, training version, commit and hardware."""
+    rows = [
+        {"file": path.relative_to(folder).as_posix(), **read(path).about}
+        for path in folder.rglob("*.npz")
+    ]
+    columns = ["file", "run", "family", "version", "commit", "hardware"]
+    return pd.DataFrame(rows, columns=columns).sort_values(["run", "file"])
