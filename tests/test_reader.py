@@ -10,7 +10,7 @@ from hatelib import HatelibError
 from hatelib.data import demo
 from hatelib.data.annotations import load_annotations
 from hatelib.data.corpora import load_corpus
-from hatelib.tables import reader
+from hatelib.tables import limits, reader
 from hatelib.tables.columns import Columns
 
 TEXTS = ["None", "NA", "null", 'a "quoted" café', "one, two; three", "two\nlines", "=1+1"]
@@ -90,11 +90,17 @@ def test_a_stray_quote_swallows_no_rows(tmp_path, texts, delimiter):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_a_carriage_return_ends_a_row_only_between_whole_rows(tmp_path, ending):
-    lines = ["text,label", "one\rtwo,0", '"three\rfour",1', 'a "b\rc,0', "d,1\re,0"]
+def test_a_carriage_return_inside_a_text_ends_no_row(tmp_path, ending):
+    lines = ["text,label", "one\rtwo,0", '"three\rfour",1', 'a "b\rc,0']
     (path := tmp_path / "a.csv").write_text(ending.join(lines), newline="")
     texts = reader.read_table(path, Columns(("text", "label"))).rows["text"].tolist()
-    assert texts == ["one\ntwo", "three\nfour", 'a "b\nc', "d", "e"]
+    assert texts == ["one\ntwo", "three\nfour", 'a "b\nc']
+
+
+def test_a_text_whose_lines_only_look_like_rows_stays_whole(tmp_path):
+    path = written(tmp_path, 'text,label\n"tea, please\nand cake",1\nmilk,0')
+    rows = reader.read_table(path, Columns(("text", "label"))).rows
+    assert rows["text"].to_dict() == {2: "tea, please\nand cake", 4: "milk"}
 
 
 def test_a_stray_quote_swallows_no_rows_of_a_table_without_labels(tmp_path):
@@ -131,6 +137,11 @@ def test_every_dropped_row_is_counted(tmp_path):
         ("own", "text,verdict\na,0\n", "no 'label' column.*'verdict'"),
         ("own", "tweet,post,label\na,b,0\n", "more than one column"),
         ("own", "text,label\nbroken\nline,0\nb,1\n", "Line 2"),
+        ("own", "id,text,label\n1,tea, please,0\n2,no, thanks,1\n", "Line 2"),
+        ("own", "text,label\na,0\nb,c,d,e,1\nf,0\n", "Row 3"),
+        ("own", "text,label\nb,c,d,e,1\nf,0\n", "Row 2"),
+        ("own", 'text,label\n"a, b",0\n"never closes,1\nc,0\n', "quote in or above line 3"),
+        ("own", 'text,label\n"a, b",0\n"opens,1\nc,0\ncloses",1\n', "quote in line 3"),
         ("own", "text,label\n", "no rows"),
         ("own", "\n\n", "is empty"),
         ("own", '{"text": "a", "label": 0}\n{"text": \n', "Line 2.*not valid JSON"),
@@ -144,7 +155,7 @@ def test_bad_files_get_a_message(tmp_path, name, text, message):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
 def test_size_limits(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(reader, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(HatelibError, match="too large"):
         load_corpus("own", written(tmp_path, "text,label\na,0\nb,1\n"))
 
@@ -205,7 +216,7 @@ def test_the_size_limit_is_on_what_a_file_inflates_to(tmp_path, monkeypatch, wri
     table = pd.DataFrame({"text": "tea " * 1000, "label": [0, 1] * 100})
     getattr(table, writer)(path := tmp_path / "table.xlsx")
     assert len(load_corpus("own", path).tweets) == 200
-    monkeypatch.setattr(reader, "MAX_BYTES", 200_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 200_000)
     with pytest.raises(HatelibError, match="too large"):
         load_corpus("own", path)
 
@@ -223,10 +234,3 @@ def test_any_column_of_ages_is_cut_into_decades_and_repeats_are_counted(tmp_path
     data = load_annotations("own", path)
     assert set(data.annotators["annotator age"]) == {"17–26", "27–36"}
     assert data.notes[-1].startswith("7 judgement(s) repeat")
-
-
-def test_a_stray_comma_in_every_text_is_not_taken_for_row_names(tmp_path):
-    path = written(
-        tmp_path, "id,text,label\n1,tea, please,normal\n2,no, thanks,abusive\n3,a, b,spam"
-    )
-    assert load_corpus("founta", path).tweets["raw"][0] == "tea, please"

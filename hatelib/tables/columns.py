@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from hatelib.errors import HatelibError
 from hatelib.tables.values import quoted
 
+TITLE_ROWS = 30  # A header is looked for in this many rows.
 _DECISIONS = ("predicted label", "predicted class", "pred label", "pred class", "model label")
 ALIASES = {
     "text": ("text", "tweet", "tweet text", "post", "comment", "comment text", "sentence"),
@@ -101,11 +102,6 @@ class Columns:
         return matches or [
             at for at, cell in enumerate(cells) if cell in _LAST_RESORT.get(role, ())
         ]
-
-    def candidates(self, header: Sequence[str]) -> list[str]:
-        """The columns that could fill some role."""
-        cells, roles = list(map(simplify, header)), (*self.required, *self.optional)
-        return [header[at] for role in roles for at in self._matches(role, cells)]
 
     def locate(self, header: Sequence[str], file: str) -> dict[str, int]:
         """The position of each role's column."""

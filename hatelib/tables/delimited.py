@@ -1,190 +1,136 @@
-"""Splitting comma, tab and semicolon separated text into rows, stray quotes included.
-
-A standard CSV reader takes a stray quote for the start of a long field and swallows the rows
-that follow. Here each record is read by the standard rules if they give a sound row, and
-literally if not.
-"""
+"""CSV and its relatives: finding the header, and checking what pandas makes of the rest."""
 
 import csv
+import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+import pandas as pd
 
 from hatelib.errors import HatelibError
+from hatelib.tables import limits, values
+from hatelib.tables.columns import TITLE_ROWS, Columns
 
-DELIMITERS = (",", "\t", ";", "|")
-# One for each script. Among look-alikes such as Windows-1250, a short file is often misjudged.
-_ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251",
-    "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030",
-)  # fmt: skip
-_MAX_FIELD = 1_000_000
-# Stands for a carriage return inside a text while a line is split, since the csv module would end
-# the row there. It cannot be mistaken for anything, because `decode` refuses a file that has one.
-RETURN = "\0"
+_DELIMITERS = ",\t;|"
+# Stands for a carriage return inside a text, where pandas would end the row. It cannot be mistaken
+# for anything, because the reader refuses a file that has one.
+_RETURN = "\0"
 
 
-def decode(raw: bytes, name: str, encoding: str, notes: list[str]) -> list[str]:
-    """The lines of a file, in an encoding that is detected unless it is given.
-
-    A carriage return alone ends a line only if the first line ends in one, as on old Macs.
-    """
-    import chardet
-
-    if not encoding:
-        found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
-        encoding = found["encoding"] or "utf-8"
-    remedy = "--encoding for an audit, or encoding in PARAMS"
-    try:
-        text = raw.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise HatelibError(
-            f"{name} cannot be read as {encoding} ({error}). Save it as CSV in UTF-8, or name its "
-            f"encoding ({remedy})."
-        ) from None
-    if not (encoding.lower().startswith("utf-8") or (text.isascii() and len(text) == len(raw))):
-        notes.append(f"The file was read as {encoding}. If that is wrong, name another ({remedy}).")
-    if "\0" in text:
-        raise HatelibError(f"{name} is not a text file. Save it as CSV, Parquet or xlsx.")
-    text = text.replace("\r\n", "\n")
-    if re.match(r"[^\r\n]*\r", text):
-        text = text.replace("\r", "\n")
-    return text.removesuffix("\n").split("\n")
+def _header(text: str, columns: Columns) -> tuple[re.Match[str], str, list[str], bool]:
+    """The table's first line, its delimiter, the columns' names, and whether it holds them."""
+    readings = [
+        (line, mark, next(csv.reader([line[0][:100_000]], delimiter=mark, skipinitialspace=True)))
+        for line in itertools.islice(re.finditer(r"(?m)^.*\S.*", text), TITLE_ROWS)
+        # R writes spaces between quoted names.
+        for mark in (_DELIMITERS + " " if '" "' in line[0] else _DELIMITERS)
+    ]
+    best = max(readings, key=lambda e: (columns.found_in(e[2]), -e[0].start(), len(e[2])))
+    if columns.headerless and columns.found_in(best[2]) < len(columns.needed):
+        for line, mark, fields in readings:
+            if roles := columns.headerless(fields) or columns.headerless(line[0].split(mark)):
+                return line, mark, roles, False
+    return *best, True
 
 
-def part_rows(lines: Sequence[str], delimiter: str, width: int) -> Iterator[str]:
-    """The lines, split again at any `RETURN` that has a whole row on each side of it."""
-    for line in lines:
-        parts = line.split(RETURN)
-        whole = all(part.count(delimiter) >= width - 1 for part in parts if part)
-        yield from parts if whole else [line]
-
-
-def split_line(line: str, delimiter: str) -> list[str]:
-    """The fields of one line, such as a header."""
-    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def has_row_names(lines: Sequence[str], at: int, delimiter: str) -> bool:
-    """Whether each row begins with a name that the header at `at` has no cell for, as R writes."""
-    header = split_line(lines[at], delimiter)
-    following = [line for line in lines[at + 1 : at + 21] if line.strip()]
-    try:
-        rows = list(csv.reader((f"{line}\n" for line in following), delimiter=delimiter))
-    except csv.Error:
-        return False
-    rows = rows[:-1] or rows  # The last may be cut off inside a text.
-    names = {row[0] for row in rows}
-    # Otherwise a stray comma in every text would look the same.
-    quoted = all(line.startswith('"') for line in (lines[at], *following[:1]))
-    marked = quoted or (delimiter == "\t" and all(map(str.isdigit, names)))
-    longer = {len(row) for row in rows} == {len(header) + 1} and any(row[-1] for row in rows)
-    return longer and marked and len(names) == len(rows)
-
-
-@dataclass
-class Splitter:
-    """Splits the lines under a header of `width` columns.
-
-    `anchor` is a column with few values, the label's, by which a sound row is recognised:
-    its value is one of `known`, one that well-formed rows have, or a score such as 0.25.
-    `text` is the column that may hold delimiters, and `needed` how many columns a row must reach.
-    """
-
-    name: str
-    lines: Sequence[str]
-    delimiter: str
-    width: int
-    anchor: int
-    text: int | None
-    needed: int
-    known: set[str]
-    repaired: list[int] = field(default_factory=list)
-    footers: list[int] = field(default_factory=list)
-
-    def rows(self, start: int) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line number and fields, from the line at index `start` on."""
-        csv.field_size_limit(max(csv.field_size_limit(), _MAX_FIELD))
-        self._learn_labels(start)
-        last = next(at for at in range(len(self.lines) - 1, -1, -1) if self.lines[at].strip())
-        at = start
-        while at < len(self.lines):
-            fields, used = self._record(at)
-            if len(fields) < self.needed and "".join(fields).strip():
-                if at + used <= last:
-                    raise self._misshapen(at, len(fields))
-                self.footers.append(at + 1)
-            else:
-                if RETURN in "".join(fields):
-                    fields = [each.replace(RETURN, "\n") for each in fields]
-                yield at + 1, fields + [""] * (self.width - len(fields))
-            at += used
-
-    def _learn_labels(self, start: int) -> None:
-        at = start
-        while at < min(len(self.lines), start + 20_000):
-            fields, used = self._standard(at)
-            if len(fields) == self.width and (label := fields[self.anchor].strip()):
-                self.known.add(label.casefold())
-            at += max(used, 1)
-
-    def _standard(self, at: int) -> tuple[list[str], int]:
-        """A record by the rules of CSV and how many lines it took, or 0 lines if it breaks them."""
-        if '"' not in self.lines[at]:
-            return self.lines[at].split(self.delimiter), 1
-        following = (self.lines[n] + "\n" for n in range(at, len(self.lines)))
-        reader = csv.reader(following, delimiter=self.delimiter, strict=True, skipinitialspace=True)
-        try:
-            return next(reader), reader.line_num
-        except csv.Error:
-            return [], 0
-
-    def _record(self, at: int) -> tuple[list[str], int]:
-        fields, used = self._standard(at)
-        fits = len(fields) == self.width or not "".join(fields[self.width :]).strip()
-        if used == 1 and fits and (len(fields) >= self.needed or not self._literal(at)):
-            return fields[: self.width], 1
-        if used > 1 and fits and not (self._literal(at) and self._literal(at + used - 1)):
-            return fields[: self.width], used
-        plain = self.lines[at].split(self.delimiter)
-        literal = self._literal(at) or (plain if len(plain) == self.width else None)
-        if literal is None:
-            raise self._misshapen(at, len(fields) or len(plain))
-        self.repaired.append(at + 1)
-        return [_unquote(each) for each in literal], 1
-
-    def _literal(self, at: int) -> list[str] | None:
-        """A line's fields with quotes as ordinary characters, if that makes a sound row."""
-        fields = self.lines[at].split(self.delimiter)
-        if (surplus := len(fields) - self.width) > 0 and self.text is not None:
-            span = slice(self.text, self.text + surplus + 1)
-            fields[span] = [self.delimiter.join(fields[span])]
-        if len(fields) != self.width:
-            return None
-        anchor = _unquote(fields[self.anchor]).strip().casefold()
-        return fields if anchor in self.known or re.fullmatch(r"0[.,]\d+", anchor) else None
-
-    def _misshapen(self, at: int, found: int) -> HatelibError:
-        return HatelibError(
-            f"Line {at + 1} of {self.name} has {found} field(s), and the table has {self.width} "
-            f"columns. Put double quotes around any field that holds a line break or "
-            f"{self.delimiter!r}, or delete the line."
-        )
-
-
-def _unquote(text: str) -> str:
-    bare = text.strip()
-    wrapped = (
-        len(bare) > 1 and bare[0] == bare[-1] == '"' and '"' not in bare[1:-1].replace('""', "")
+def _misshapen(name: str, where: str, mark: str) -> HatelibError:
+    return HatelibError(
+        f"{where} of {name} does not fit the table's columns. Put double quotes around any field "
+        f"that holds a line break, a quote or {mark!r}, and double the quotes in it. Or delete "
+        "the line."
     )
-    return bare[1:-1].replace('""', '"') if wrapped else text
 
 
-def candidates(lines: Sequence[str], most: int) -> Iterator[tuple[int, str, list[str]]]:
-    """Each way to read one of the first non-blank lines: its index, a delimiter and its fields."""
-    filled = (at for at, line in enumerate(lines) if line.strip())
-    for at in itertools.islice(filled, most):
-        spaced = '" "' in lines[at]  # R writes spaces between quoted names.
-        for delimiter in (*DELIMITERS, " ") if spaced else DELIMITERS:
-            yield at, delimiter, split_line(lines[at], delimiter)
+def _parse(name: str, text: str, start: int, mark: str, width: int, literal: bool) -> pd.DataFrame:
+    """The cells from `start` on, by line number, with a spare column. One that a row lacks is NaN.
+
+    If `literal`, a quote is an ordinary character.
+    """
+    source, above = io.StringIO(text[start:]), text.count("\n", 0, start)
+    try:
+        chunks = pd.read_csv(
+            source,
+            sep=mark,
+            names=range(width + 1),
+            index_col=False,
+            engine="python",  # The others drop rows after a stray quote, and say nothing.
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            dtype="str",
+            na_filter=False,
+            chunksize=50_000,
+            nrows=limits.MAX_ROWS + 2,  # With the header, one too many.
+        )
+        cells = pd.concat(chunks)
+    except (csv.Error, pd.errors.ParserError) as error:
+        if too_long := re.search(r"in line (\d+)", str(error)):
+            raise _misshapen(name, f"Row {above + int(too_long[1])}", mark) from None
+        line = text.count("\n", 0, text.rfind('"', 0, start + source.tell())) + 1
+        raise _misshapen(name, f"A quote in or above line {line}", mark) from None
+    limits.check_size(name, rows=len(cells) - 1)
+    lines = 1 + sum(cells[at].fillna("").str.count("\n") for at in cells)
+    return cells.set_axis(above + 1 + lines.cumsum() - lines)
+
+
+def _without_spare(name: str, cells: pd.DataFrame, mark: str, first_line: str) -> pd.DataFrame:
+    """The spare column must be empty, unless R has begun each row with a name of its own."""
+    body, spare = cells[1:].dropna(subset=1), cells.columns[-1]
+    if not (longer := body[spare].fillna("").str.strip() != "").any():
+        return cells.drop(columns=spare)
+    # Otherwise a stray comma in every text would look the same.
+    like_r = first_line.startswith('"') or (mark == "\t" and body[0].str.isdigit().all())
+    if like_r and body[spare].notna().all() and body[0].is_unique:
+        return cells.drop(columns=0).set_axis(range(spare), axis=1)
+    raise _misshapen(name, f"Line {longer.idxmax()}", mark)
+
+
+def _check_quotes(name: str, cells: pd.DataFrame, mark: str, known: set[str]) -> None:
+    """Two stray quotes make one sound text of the rows between them, labels and all."""
+    for _, column in cells.items():
+        for line, cell in column[column.str.contains("\n", regex=False)].items():
+            whole_rows = cell.count(mark) == cell.count("\n") * (cells.shape[1] - 1)
+            parts = (values.tidy(part) for part in cell.replace("\n", mark).split(mark))
+            if whole_rows and any(each in known or re.fullmatch(r"0\.\d+", each) for each in parts):
+                raise _misshapen(name, f"A quote in line {line}", mark)
+
+
+def read(name: str, text: str, columns: Columns, notes: list[str]) -> pd.DataFrame:
+    """The rows under a text's header, by the rules of CSV or else with quotes as they stand."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
+    text = text.replace("\r", _RETURN)
+    first, mark, header, is_header = _header(text, columns)
+    places = columns.locate(header, name)
+    needed = max(at for role, at in places.items() if role.split()[0] in columns.needed)
+
+    def split(literal: bool) -> tuple[pd.DataFrame, pd.Index]:
+        cells = _parse(name, text, first.start(), mark, len(header), literal)
+        cells = _without_spare(name, cells, mark, first[0] if is_header else "")[int(is_header) :]
+        labels = cells[places["label"]].dropna().unique()[:100] if "label" in places else ()
+        _check_quotes(name, cells, mark, {*columns.labels, *map(values.tidy, labels)})
+        whole = cells[needed].notna()
+        short = cells.index[~whole & cells[0].fillna("").str.strip().ne("")]
+        if len(short) and short[0] < cells.index[whole].max():
+            raise _misshapen(name, f"Line {short[0]}", mark)
+        return cells.drop(short), short
+
+    try:
+        cells, footers = split(literal=False)
+    except HatelibError as by_the_rules:
+        try:
+            cells, footers = split(literal=True)
+        except HatelibError:
+            raise by_the_rules from None
+        cells = cells.map(_unquote, na_action="ignore")
+        notes.append("The file has stray quotes, so each line was read as one row.")
+    above = text[: first.start()].split("\n")
+    values.note_titles(notes, above)
+    values.note_rows(notes, footers, "Left out {} cut short at the end of the file")
+    if _RETURN in text:
+        cells = cells.replace(_RETURN, "\n", regex=True)
+    return cells.set_axis(header, axis=1)
+
+
+def _unquote(cell: str) -> str:
+    wrapped = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
+    return wrapped[1].replace('""', '"') if wrapped else cell

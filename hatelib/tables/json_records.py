@@ -2,13 +2,19 @@
 
 import functools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import pandas as pd
+
 from hatelib.errors import HatelibError
+from hatelib.tables import limits, values
 from hatelib.tables.columns import Columns, simplify
 
-_simplify = functools.lru_cache(maxsize=4096)(simplify)  # Every record has the same few keys.
+# Every record has the same few keys.
+_simplify = functools.lru_cache(maxsize=4096)(simplify)
+_folded = functools.lru_cache(maxsize=4096)(lambda key: key.strip().casefold())
 
 
 def _parse(text: str, number: int, name: str) -> Any:
@@ -35,12 +41,8 @@ def _unpack(whole: Any, columns: Columns) -> Iterable[Any]:
         return [whole]
     if not columns.found_in(list(whole)):
         return whole.values()
-    cells = {
-        name: each if isinstance(each, dict) else dict(enumerate(each))
-        for name, each in whole.items()
-    }
-    index = {key: None for column in cells.values() for key in column}
-    return ({name: column.get(key) for name, column in cells.items()} for key in index)
+    by_column = {name: pd.Series(each, dtype=object) for name, each in whole.items()}
+    return pd.DataFrame(by_column).to_dict("records")
 
 
 def nested(value: Any, dotted: str) -> Any:
@@ -61,17 +63,24 @@ def nested(value: Any, dotted: str) -> Any:
     return None
 
 
-def records(name: str, lines: Sequence[str], columns: Columns) -> Iterator[tuple[int, Any]]:
+def _records(name: str, text: str, columns: Columns) -> Iterator[tuple[int, Any]]:
     """Each record, with its line's number in JSON Lines and otherwise its own."""
-    filled = (line.strip() for line in lines if line.strip())
-    first, more = next(filled), next(filled, "")
-    parsed: Iterable[tuple[int, Any]]
-    if first.startswith("{") and more.startswith("{") and not first.endswith("["):
-        numbered = enumerate(lines, 1)
-        parsed = ((n, _parse(line, n, name) if line.strip() else {}) for n, line in numbered)
+    if re.match(r"\s*\{.*\}\s*\n\s*\{", text):
+        for number, line in enumerate(text.rstrip().split("\n"), 1):
+            yield number, _parse(line, number, name) if line.strip() else {}
     else:
-        parsed = enumerate(_unpack(_parse("\n".join(lines), 1, name), columns), 1)
-    for number, record in parsed:
+        yield from enumerate(_unpack(_parse(text, 1, name), columns), 1)
+
+
+def read(name: str, text: str, columns: Columns) -> pd.DataFrame:
+    """A column for each key, and for each nested field that is asked for by its dotted name."""
+    dotted = [each for each in values.listed(",".join(columns.names.values())) if "." in each]
+    rows = {}
+    for number, record in _records(name, text, columns):
         if not isinstance(record, dict):
             raise HatelibError(f"Record {number} of {name} is not a JSON object. Make it one.")
-        yield number, record
+        limits.check_size(name, rows=number)
+        inner = {each: found for each in dotted if (found := nested(record, each)) is not None}
+        # As strings, nested values take a fraction of the memory.
+        rows[number] = {_folded(key): values.typed(each) for key, each in (record | inner).items()}
+    return pd.DataFrame(list(rows.values()), list(rows), dtype=object)

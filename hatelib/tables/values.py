@@ -2,13 +2,38 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
 from hatelib.errors import HatelibError
 
 Names = str | Iterable[str | int]
+
+
+def typed(cell: Any) -> str:
+    """A cell of any type, as a person would have typed it."""
+    if isinstance(cell, str):
+        if not cell.isascii():  # Half of an emoji, left by a cut, cannot be written out again.
+            cell = cell.encode(errors="replace").decode()
+        return cell.replace("\r\n", "\n").replace("\r", "\n").strip()
+    if cell is None or (pd.api.types.is_scalar(cell) and pd.isna(cell)):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def note_rows(notes: list[str], numbers: Sequence[int] | pd.Index, message: str) -> None:
+    """If there are any of these rows, add a note in which {} stands for their count."""
+    if len(numbers):
+        count = f"{len(numbers):,} rows" if len(numbers) > 1 else "1 row"
+        notes.append(f"{message.replace('{}', count, 1)} (the first is row {numbers[0]}).")
+
+
+def note_titles(notes: list[str], above: Iterable[str]) -> None:
+    """Note the lines above a header."""
+    filled = [number for number, line in enumerate(above, 1) if line.strip()]
+    note_rows(notes, filled, "Skipped {} above the header")
 
 
 def tidy(name: str) -> str:

@@ -1,0 +1,15 @@
+"""How large a table may be. Below these limits, memory grows in step with the file."""
+
+from hatelib.errors import HatelibError
+
+MAX_BYTES = 500_000_000
+MAX_ROWS = 2_000_000
+
+
+def check_size(name: str, *, size: int = 0, rows: int = 0) -> None:
+    """Refuse a table that is known to have too many bytes or rows."""
+    if size > MAX_BYTES or rows > MAX_ROWS:
+        raise HatelibError(
+            f"{name} is too large: the limits are {MAX_BYTES // 10**6} MB, uncompressed, and "
+            f"{MAX_ROWS:,} rows. Use a sample of its rows, or drop the columns that are not needed."
+        )
