@@ -3,5 +3,5 @@ whatever is above a half comes mostly from knowing how strict the person is."""
 
 share = experiment.task("annotation", seeds[0]).train.groupby("post")["label"].mean()
 rows = pick(earlier, protocol="annotation", seed=seeds[0], model="id_logistic")
-answer = accuracies(rows[rows["post"].map(share).between(0.3, 0.7)])["value"].item()
+answer = results.accuracies(rows[rows["post"].map(share).between(0.3, 0.7)])["value"].item()
 print(f"{answer:.1%}")

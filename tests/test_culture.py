@@ -18,29 +18,27 @@ from hatelib.culture import (
     Majority,
     MixedEffects,
     TextOnly,
-    describe,
     leverage,
-    newcomers,
 )
+from hatelib.culture.background_tokens import BackgroundTokens
 from hatelib.culture.classifier import PerceptionClassifier, one_hot
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
 from hatelib.culture.linear import fit_logistic
 from hatelib.culture.matrix import propagate, tf_idf
-from hatelib.culture.results import accuracies, share_errors, split_scores
+from hatelib.culture.results import accuracies, split_scores
 from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
 from hatelib.culture.tuning import Tuned
 from hatelib.data import demo
-from hatelib.data.annotations import Annotations, build
-from hatelib.display.prose import pick
-from hatelib.papers import contest, table_1
+from hatelib.data.annotations import build
+from hatelib.papers import contest
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
 
 PROFILE = get_profile("demo", {"epochs": 1})
 MODEL = CultureMF(factoriser=Factoriser(dimensions=8))
-(ENCODER, _) = table_1.encoders(PROFILE, {"tiny": "tiny"})
+ENCODER = BackgroundTokens("tiny", PROFILE.encoder, PROFILE.training)
 
 
 def generated(**options):
@@ -286,21 +284,6 @@ def test_a_new_text_is_scored_without_q(store):
         experiment.score_texts(replace(MODEL, inputs=("q",)), ["the teapot is lovely"], 0)
 
 
-def test_each_split_has_its_own_worth_of_a_background():
-    loss = {  # By split and model, when 0, 2 and 4 judgements are known.
-        (0, newcomers.WITHOUT): (0.6, 0.5, 0.4),
-        (0, newcomers.WITH): (0.45, 0.4, 0.4),
-        (1, newcomers.WITHOUT): (0.6, 0.5, 0.4),
-        (1, newcomers.WITH): (0.7, 0.5, 0.4),
-    }
-    rows = pd.DataFrame(
-        {"seed": seed, "model": model, "known": known, "label": 1, "score": np.exp(-each)}
-        for (seed, model), losses in loss.items()
-        for known, each in zip((0, 2, 4), losses, strict=True)
-    )
-    assert newcomers.worth_by_split(rows).tolist() == pytest.approx([3, 0])
-
-
 @pytest.mark.thorough
 def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
     data, models = generated(posts=40, annotators=40, each=15), [IdLogistic(), MODEL, ENCODER]
@@ -366,19 +349,6 @@ def test_without_cross_fitting_the_model_leans_on_a_q_that_new_posts_lack(store)
     assert leaky[task.parts[0]].std() > 0.01
 
 
-def test_agreement_matches_counting_pairs():
-    people, records = small_case(2)
-    records = records.drop_duplicates(["post", "annotator"])
-    people = people.fillna("x")
-    rows = records.assign(group=people["a"].to_numpy()[records["annotator"]])
-    pairs = rows.merge(rows, on="post").query("annotator_x != annotator_y")
-    expected = (
-        pairs["label_x"].eq(pairs["label_y"]).groupby([pairs["group_x"], pairs["group_y"]]).mean()
-    )
-    ours = describe.agreement(Annotations("", records, [""] * 5, people), "a")
-    np.testing.assert_allclose(ours, expected.unstack())
-
-
 def test_intervals_resample_posts_and_no_answer_is_wrong():
     posts = pd.DataFrame(
         {
@@ -432,20 +402,3 @@ def test_distributions_are_scored_as_scikit_learn_and_counting_would():
     found = split_scores(rows, "").set_index("metric")["value"]
     assert found["log_loss"] == pytest.approx(sklearn_loss(rows["label"], rows["score"]))
     assert found["calibration_error"] == pytest.approx(1 / 2 - 1 / 3, abs=0.02)
-    four = rows[:4].assign(post=0, annotator=range(4), score=[0.2, 0.4, 1, 1], label=[1, 0, 1, 1])
-    errors = share_errors(four, pd.Series(list("aabb")))
-    assert errors["value"].tolist() == pytest.approx([0.2, 0])
-
-
-@pytest.mark.parametrize("effect", [0, 3])
-def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store, effect):
-    experiment = CultureExperiment(generated(effect=effect), PROFILE, store)
-    task, records = experiment.task("annotator", 0), experiment.data.records
-    few, many = (newcomers.after_meeting(task, records, known, 10) for known in (2, 10))
-    assert few.queries.equals(many.queries)
-    assert many.train.index.intersection(many.queries.index).empty
-    assert set(few.train.drop(task.train.index).value_counts("annotator")) == {2}
-    curves = newcomers.curves(newcomers.predictions(experiment, [0, 2, 10]))
-    alone = pick(curves, metric="log_loss", kind="background", known=0).iloc[0]
-    assert (alone["high"] < 0) == (effect > 0)
-    assert (newcomers.worth(curves)["value"] > 2) == (effect > 0)

@@ -22,7 +22,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from hatelib import debias
 from hatelib.auditing.models import open_model
-from hatelib.culture import CultureExperiment, CultureMF, Factoriser, asking, prompts
+from hatelib.culture import CultureExperiment, CultureMF, Factoriser, prompts
 from hatelib.culture.background_tokens import BackgroundTokens
 from hatelib.culture.language_model import LanguageModel
 from hatelib.data import demo
@@ -195,8 +195,14 @@ def _background_tokens(store: RunStore, profile: Profile) -> np.ndarray:
 
 def _language_model(store: RunStore) -> np.ndarray:
     experiment, model = _culture_experiment(store), LanguageModel("tiny", store)
-    records = asking.sample(experiment, "annotation", "train", 4)
-    chats = asking.chats(experiment, prompts.YES_NO, records)
+    records, data = (
+        experiment.task("annotation", 0).train.sample(4, random_state=0),
+        experiment.data,
+    )
+    pairs = zip(records["post"], records["annotator"], strict=True)
+    chats = [
+        prompts.YES_NO.messages(data.texts[at], data.annotators.iloc[who]) for at, who in pairs
+    ]
     tuned = model.soft_prompt(prompts.YES_NO, chats, records["label"].to_numpy(), chats)
     return _joined([tuned, [ord(reply[0]) for reply in model.replies(chats)]])
 

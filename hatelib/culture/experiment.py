@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from hatelib.culture.combinations import Combinations, find_combinations
-from hatelib.culture.describe import most_like
 from hatelib.culture.fitting import scores
 from hatelib.culture.paper_model import CultureMF
 from hatelib.culture.splits import split
@@ -34,10 +33,21 @@ _FILLINGS = 50
 
 
 class CultureExperiment:
-    """One dataset and a profile: all that is the same for every model."""
+    """One dataset and a profile: all that is the same for every model.
 
-    def __init__(self, data: Annotations, profile: Profile, store: RunStore) -> None:
+    `more_features` adds to the text encoders. Each is a function from texts to their vectors,
+    under a name that must change whenever its answers do, since runs are stored by it.
+    """
+
+    def __init__(
+        self,
+        data: Annotations,
+        profile: Profile,
+        store: RunStore,
+        more_features: Mapping[str, Callable[[Sequence[str]], np.ndarray]] | None = None,
+    ) -> None:
         self.data, self.profile, self.store = data, profile, store
+        self._more_features = dict(more_features or {})
         self._remembered: dict[object, Any] = {}
         self._remembered_for: tuple[Annotations, Profile, RunStore] | None = None
 
@@ -78,7 +88,8 @@ class CultureExperiment:
         return self._remember("embeddings", lambda: self._embed(self.data.texts))
 
     def _embed(self, texts: Sequence[str]) -> list[np.ndarray]:
-        return [embed(encoder, texts, self.store) for encoder in self.encoders]
+        found = [embed(encoder, texts, self.store) for encoder in self.encoders]
+        return found + [features(texts) for features in self._more_features.values()]
 
     def task(self, protocol: str, seed: int) -> Task:
         """One split, with the test rows as its queries and their labels removed."""
@@ -103,7 +114,7 @@ class CultureExperiment:
             self.combinations,
             Origin(
                 self.data.name,
-                [each.pretrained for each in self.encoders],
+                [*(each.pretrained for each in self.encoders), *self._more_features],
                 self.profile.encoder.precision,
             ),
         )
@@ -214,7 +225,8 @@ def _filled_in(person: Mapping[str, str], known: pd.DataFrame) -> pd.DataFrame:
                 f"{answer!r} is not among the annotators' answers for {name}. The commonest are "
                 f"{', '.join(map(repr, answers[:10]))}."
             )
-    alike = most_like(person, known)
+    shared = known[list(person)].eq(pd.Series(person)).sum(axis=1)
+    alike = known[shared == shared.max()]
     return alike.sample(min(_FILLINGS, len(alike)), random_state=0).assign(**person)
 
 

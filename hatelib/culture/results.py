@@ -57,26 +57,18 @@ def split_scores(predictions: pd.DataFrame, dataset: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "protocol", "model", "seed", "metric", "value"])
 
 
-def share_errors(predictions: pd.DataFrame, group: pd.Series) -> pd.DataFrame:
-    """Each model's mean distance from the share of each `group` that calls a post hate.
+def side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
+    """A row a model and a column for each of `METRICS`, with cells such as "77.2 ± 0.5".
 
-    `group` has an entry an annotator. Use it on unseen posts, which have all their judgements.
+    `scores` are one protocol's `split_scores`, or a paper's figures, which have their own `sd`.
     """
-    rows = predictions.assign(group=predictions["annotator"].map(group))
-    keys, table = ["model", "group", "seed", "post"], []
-    cells = rows.groupby(keys, sort=False)[["score", "label"]].mean().reset_index()
-    for key, part in cells.groupby(keys[:2], sort=False):
-        table.append((*key, *interval(part, (part["score"] - part["label"]).abs())))
-    return pd.DataFrame(table, columns=["model", "group", "value", "low", "high", "n"])
-
-
-def mean_and_sd(scores: pd.DataFrame) -> pd.DataFrame:
-    """`split_scores` summarised over seeds, with a `text` such as "77.2 ± 0.5"."""
     if "sd" not in scores:
-        groups = scores.groupby(["protocol", "model", "metric"], sort=False)["value"]
+        groups = scores.groupby(["model", "metric"], sort=False)["value"]
         scores = groups.agg(value="mean", sd="std").reset_index()
     spread = scores["sd"].map(lambda sd: "" if pd.isna(sd) else f" ± {100 * sd:.1f}")
-    return scores.assign(text=scores["value"].map(lambda value: f"{100 * value:.1f}") + spread)
+    cells = scores.assign(text=scores["value"].map(lambda value: f"{100 * value:.1f}") + spread)
+    table = cells.pivot(index="model", columns="metric", values="text")
+    return table.loc[scores["model"].unique(), METRICS]
 
 
 def interval(

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hatelib.culture.experiment import CultureExperiment
@@ -12,7 +11,7 @@ from hatelib.culture.factorisation import Factoriser
 from hatelib.culture.linear import IdLogistic, Majority, MixedEffects, TextOnly
 from hatelib.culture.paper_model import CultureMF
 from hatelib.culture.results import losses
-from hatelib.culture.task import CultureModel, Task
+from hatelib.culture.task import CultureModel
 from hatelib.culture.tuning import Tuned
 
 # The four settings that the paper's model tries, each as (the decay of the text, that of q).
@@ -63,20 +62,6 @@ def tuned_mixed_effects() -> Tuned:
     return Tuned.over(MixedEffects(), *({"text": a, "spelling": b} for a, b in _OURS))
 
 
-def ours_on_a_toy(
-    records: pd.DataFrame, queries: pd.DataFrame, people: pd.DataFrame, spreads: Mapping[str, Any]
-) -> np.ndarray:
-    """Our model's scores for some `queries` on posts that have no text, to check a cell against."""
-    posts = queries["post"].max() + 1
-    unused: Any = None  # The model reads no stored run, and no combinations.
-    task = Task(
-        "annotation", 0, records, records.head(0), queries, ["a post"] * posts, people,
-        store=unused, embeddings=lambda: [np.eye(posts)], combinations=unused, origin=unused,
-    )  # fmt: skip
-    model = MixedEffects(text=0, spelling=0, text_by_background=0, text_by_annotator=0, **spreads)
-    return model.predict(task)[len(records) :]
-
-
 def contestants(model: CultureMF | None) -> list[CultureModel]:
     """The main models. Data with no attributes has no `model` of the paper's."""
     return [
@@ -91,54 +76,6 @@ def contestants(model: CultureMF | None) -> list[CultureModel]:
 def ablations(model: CultureMF) -> list[Tuned]:
     """The six variants in the paper's Table 2, each tuned for itself."""
     return list(map(tuned_paper_model, model.ablations()))
-
-
-def with_ablations(experiment: CultureExperiment, model: CultureMF | None) -> pd.DataFrame:
-    """The contestants' predictions under every protocol, and the ablations' by annotation."""
-    tables = [experiment.predictions(contestants(model), experiment.data.protocols)]
-    if model:
-        tables.append(experiment.predictions(ablations(model), ["annotation"]))
-    return pd.concat(tables, ignore_index=True)
-
-
-def budget(
-    experiment: CultureExperiment, models: Sequence[CultureModel], protocols: Sequence[str]
-) -> pd.DataFrame:
-    """For each model, every `setting` that it tried, and how many `splits` chose that one."""
-    rows = []
-    for model in (each for each in models if isinstance(each, Tuned)):
-        tried = pd.DataFrame(map(vars, model.candidates)).astype(str)
-        varied = tried.loc[:, tried.nunique() > 1].rename(columns=lambda c: c.replace("_", " "))
-        settings = [", ".join(map(" ".join, row.items())) for _, row in varied.iterrows()]
-        for protocol in protocols:
-            by_split = pd.DataFrame(experiment.losses(model, protocol, s) for s in experiment.seeds)
-            wins = by_split.idxmin(axis=1)
-            rows += [
-                (model.name, protocol, setting, wins.eq(at).sum())
-                for at, setting in enumerate(settings)
-            ]
-    return pd.DataFrame(rows, columns=["model", "protocol", "setting", "splits"])
-
-
-def tenths(
-    experiment: CultureExperiment, model: CultureMF, seeds: Sequence[int], **changes: Any
-) -> pd.DataFrame:
-    """Predictions from the top tenth of the combinations, a random tenth, and all of them."""
-    subsets: list[dict[str, Any]] = [
-        {"name": "leverage 0.1", "order": "leverage", "share": 0.1},
-        {"name": "random 0.1", "order": "random", "share": 0.1},
-        {"name": "all"},
-    ]
-    return as_tuned(experiment, [(model, changes | each) for each in subsets], seeds)
-
-
-def with_another_solver(
-    experiment: CultureExperiment, model: CultureMF, seeds: Sequence[int]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ablations' predictions and the tenths', from a random start and four sweeps."""
-    solver = {"factoriser": replace(model.factoriser, start="random", sweeps=4)}
-    variants = [(each, solver) for each in (model, *model.ablations())]
-    return as_tuned(experiment, variants, seeds), tenths(experiment, model, seeds, **solver)
 
 
 def as_tuned(

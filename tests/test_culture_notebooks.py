@@ -1,0 +1,142 @@
+"""What notebooks 06 to 08 define in their cells, on inputs whose answers are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from notebook_cells import defined
+
+from hatelib.culture import CultureExperiment, MixedEffects
+from hatelib.culture.task import Task
+from hatelib.data import demo
+from hatelib.data.annotations import build
+from hatelib.metrics.tidy import pick
+from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
+from hatelib.profiles import get_profile
+
+SIX = defined("06", "count_pairs", "share_errors", "effect_columns", "our_model")
+EIGHT = defined(
+    "08",
+    *("judge", "judge_all", "lead", "on_the_parts", "where_both_agree"),
+    *("after_meeting", "meet", "learning_curves", "judgements_worth", "price"),
+)
+
+
+def made_up(posts=5, people=8, n=30):
+    rng = np.random.default_rng(0)
+    sizes = {"annotator": people, "post": posts, "label": 2}
+    records = pd.DataFrame({name: rng.integers(size, size=n) for name, size in sizes.items()})
+    return records, pd.DataFrame({name: rng.choice(["x", "y"], people) for name in "ab"})
+
+
+def test_agreement_matches_counting_pairs():
+    records, people = made_up()
+    rows = records.drop_duplicates(["post", "annotator"])
+    rows = rows.assign(group=rows["annotator"].map(people["a"]))
+    pairs = rows.merge(rows, on="post").query("annotator_x != annotator_y")
+    same = pairs["label_x"].eq(pairs["label_y"]).groupby([pairs["group_x"], pairs["group_y"]])
+    expected = [same.sum().unstack(), same.size().unstack()]
+    np.testing.assert_allclose(SIX.count_pairs(records, people["a"]), expected)
+
+
+def test_a_groups_share_is_compared_with_its_mean_score():
+    rows = pd.DataFrame({"annotator": range(4), "score": [0.2, 0.4, 1, 1], "label": [1, 0, 1, 1]})
+    errors = SIX.share_errors(rows.assign(post=0, seed=0, model="m"), pd.Series(list("aabb")))
+    assert errors["value"].tolist() == pytest.approx([0.2, 0])
+
+
+def test_the_notebooks_simpler_model_is_mixed_effects_without_the_text():
+    records, people = made_up()
+    queries = pd.DataFrame({"annotator": np.repeat(range(8), 5), "post": np.tile(range(5), 8)})
+    spreads = {"post": 1, "annotator": 0.7, "background": 1.2, "post_by_background": 0.5}
+    given = (records, records.head(0), queries, ["a post"] * 5, people)
+    task = Task("annotation", 0, *given, None, lambda: [np.eye(5)], None, None)
+    model = MixedEffects(text=0, spelling=0, text_by_background=0, text_by_annotator=0, **spreads)
+    ours = SIX.our_model(records, queries, people, spreads)
+    np.testing.assert_allclose(ours, model.predict(task)[len(records) :], atol=0.002)
+
+
+def scored(**accuracy):
+    posts = pd.DataFrame({"post": range(400), "label": 1, "protocol": "annotation", "seed": 0})
+    return pd.concat(
+        posts.assign(record=posts["post"], model=name, score=1.0 * (posts["post"] < 400 * share))
+        for name, share in accuracy.items()
+    )
+
+
+def design(tenth=0.7, **without):
+    parts = {"no_perception": 0.5, "no_q": 0.7, "no_text": 0.7} | without
+    ablated = scored(culture_mf=0.8, **{f"culture_mf_{name}": n for name, n in parts.items()})
+    tenths = scored(**{"all": 0.7, "leverage 0.1": tenth, "random 0.1": 0.5})
+    return EIGHT.judge_all(EIGHT.on_the_parts(ablated, tenths), 14).set_index("claim")
+
+
+@pytest.mark.parametrize(("tenth", "verdict"), [(0.8, HOLDS), (0.7, HOLDS), (0.6, FAILS)])
+def test_a_tenth_is_enough_unless_it_loses(tenth, verdict):
+    assert design(tenth)["verdict"]["A tenth of the combinations is enough"] == verdict
+
+
+def test_a_verdict_needs_both_solvers():
+    helps, hurts, claim = design(no_q=0.7), design(no_q=0.9), "The post's factors help"
+    both = EIGHT.where_both_agree(helps, hurts)
+    assert [each["verdict"][claim] for each in (helps, hurts, both)] == [HOLDS, FAILS, UNCLEAR]
+    assert both["verdict"]["Hate perception helps"] == HOLDS
+
+
+@pytest.mark.parametrize(("without_q", "verdict"), [(0.7, HOLDS), (0.4, FAILS)])
+def test_perception_is_the_most_critical_only_if_it_costs_more_than_each_other(without_q, verdict):
+    assert design(no_q=without_q)["verdict"].filter(like="most critical").item() == verdict
+
+
+@pytest.mark.parametrize(
+    ("rival", "shortfall", "verdict"),
+    [
+        (0.7, 0, HOLDS),
+        (0.7, -0.1, HOLDS),
+        (0.6, 0.05, HOLDS),
+        (0.7, 0.08, UNCLEAR),
+        (0.9, 1, FAILS),
+    ],
+)
+def test_a_lead_over_a_rival_that_we_trained_badly_is_no_win(rival, shortfall, verdict):
+    claim = EIGHT.lead("", scored(culture_mf=0.8, BERT=rival), "BERT")
+    result, found = EIGHT.judge(claim | {"shortfall": shortfall}, 14)
+    assert found == verdict
+    assert ("8.0 points short of the paper's" in result) == (verdict == UNCLEAR)
+
+
+def test_a_rival_that_was_not_run_is_not_judged():
+    claim = EIGHT.lead("", scored(culture_mf=0.8, BERT=0.7), "BERT, full")
+    assert EIGHT.judge(claim, 14) == ("not run", UNTESTED)
+
+
+def test_a_lead_that_is_clear_alone_may_not_be_among_many_claims():
+    claim = EIGHT.lead("", scored(culture_mf=0.8, BERT=0.785), "BERT")
+    assert [EIGHT.judge(claim, among)[1] for among in (1, 30)] == [HOLDS, UNCLEAR]
+
+
+def test_a_background_is_priced_where_the_two_curves_meet():
+    saved = pd.Series({0: 0, 2: 0.1, 4: 0.2})
+    found = [EIGHT.judgements_worth(each, saved) for each in (0.15, -0.1, 0.3)]
+    assert found == pytest.approx([3, 0, np.inf])
+
+
+def experiment_on(store, **options):
+    rows = demo.annotations(**options)
+    data = build("generated", rows, rows[["region", "drink", "shift"]], [])
+    return CultureExperiment(data, get_profile("demo"), store)
+
+
+@pytest.mark.parametrize("effect", [0, 3])
+def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store, effect):
+    experiment = experiment_on(store, effect=effect)
+    task, records = experiment.task("annotator", 0), experiment.data.records
+    few, many = (EIGHT.after_meeting(task, records, known, 10) for known in (2, 10))
+    assert few.queries.equals(many.queries)
+    assert many.train.index.intersection(many.queries.index).empty
+    assert set(few.train.drop(task.train.index).value_counts("annotator")) == {2}
+    met = EIGHT.meet(experiment, [0, 2, 10])
+    curves = EIGHT.learning_curves(met)
+    alone = pick(curves, metric="log_loss", kind="background", known=0).iloc[0]
+    assert (alone["high"] < 0) == (effect > 0)
+    worth = EIGHT.price(met, curves)
+    assert (worth["value"] > 2) == (worth["least"] > 2) == (effect > 0)
