@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 
@@ -53,3 +54,11 @@ def test_every_published_run_is_listed_and_opened(redrawn):
     runs = redrawn / "runs"
     assert {path.relative_to(runs).as_posix() for path in runs.rglob("*.npz")} == listed
     assert set((redrawn / "opened.txt").read_text().splitlines()) == listed
+
+
+def test_no_cell_has_drifted_from_the_package(redrawn):
+    for path in redrawn.glob("notebooks/*.ipynb"):
+        cells = nbformat.read(path, 4).cells
+        shown = str([cell.get("outputs") for cell in cells])
+        assert "hatelib gives something else" not in shown, path.name
+        assert "Your method, on the test rows" not in shown, path.name

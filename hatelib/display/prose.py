@@ -12,7 +12,7 @@ from IPython.display import HTML, Markdown, display
 
 from hatelib.display.names import in_words, words
 from hatelib.metrics.tidy import percent, pick, points, wide
-from hatelib.progress import inert
+from hatelib.progress import inert, remark
 
 __all__ = [
     "agrees",
@@ -77,9 +77,18 @@ def show(table: pd.DataFrame, caption: str = "", *, index: bool | None = None) -
 
 
 def agrees(ours: Any, library: Any, within: float = 1e-4) -> None:
-    """Say whether what a notebook worked out is what hatelib does."""
-    same = np.shape(ours) == np.shape(library) and np.allclose(ours, library, atol=within)
-    say("✓ hatelib gives the same." if same else "✗ **hatelib gives something else.**")
+    """Say whether what a notebook worked out is what hatelib does.
+
+    A reader may have edited the cell, so a difference is a warning, which `make` repeats. The
+    tests fail on a notebook of ours that shows it.
+    """
+    if np.shape(ours) == np.shape(library) and np.allclose(ours, library, atol=within):
+        say("✓ hatelib gives the same.")
+    else:
+        remark(
+            "**✗ hatelib gives something else.** That is to be expected if you have edited a cell "
+            "above. The results below come from hatelib's code."
+        )
 
 
 def examples(table: pd.DataFrame, allowed: bool, n: int = 8) -> None:
