@@ -5,7 +5,7 @@ For any other, use seaborn on the axes of `panels`, inside `with style():`.
 
 from hatelib.display.plots.charts import curves, frontier, intervals
 from hatelib.display.plots.diagrams import gradient_diagram, xia_diagram
-from hatelib.display.plots.grids import confusions, heatmap, token_strips, treemaps
+from hatelib.display.plots.grids import confusions, heatmap, token_strips
 from hatelib.display.plots.theme import colours, panels, preview
 from hatelib.workspace.figures import style
 
@@ -21,6 +21,5 @@ __all__ = [
     "preview",
     "style",
     "token_strips",
-    "treemaps",
     "xia_diagram",
 ]

@@ -8,28 +8,31 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from hatelib.display.names import words
 from hatelib.display.plots.theme import GREY, MARKERS, colours, panels, themed, wrapped
-from hatelib.display.plots.wording import worded
+
+# A column, or several, whose values say where a row is drawn or in which colour.
+Facet = str | list[str] | None
 
 
-def _levels(table: pd.DataFrame, column: str | None) -> list[Any]:
-    return list(table[column].unique()) if column else [None]
-
-
-def _where(table: pd.DataFrame, column: str | None, level: Any) -> pd.DataFrame:
-    return table[table[column] == level] if column else table
+def _labelled(table: pd.DataFrame, **facets: Facet) -> pd.DataFrame:
+    """The table with a column `_<facet>` of labels in words, which are empty if it is not used."""
+    labels = {}
+    for facet, given in facets.items():
+        columns = [given] if isinstance(given, str) else given or []
+        parts = [[str(words(value, column)) for value in table[column]] for column in columns]
+        labels[f"_{facet}"] = list(map(", ".join, zip(*parts, strict=True))) if parts else ""
+    return table.assign(**labels)
 
 
 def _series(
-    table: pd.DataFrame, whole: pd.DataFrame, hue: str | None
+    panel: pd.DataFrame, whole: pd.DataFrame
 ) -> Iterator[tuple[int, pd.DataFrame, dict[str, Any]]]:
     """Each hue's rows, with the colour, marker and label that it has in every panel."""
-    palette = colours(_levels(whole, hue)) if hue else {None: GREY}
-    for at, (level, colour) in enumerate(palette.items()):
-        rows = _where(table, hue, level)
-        if len(rows):
-            label = wrapped(level) if hue else None
-            yield at, rows, {"color": colour, "marker": MARKERS[at % len(MARKERS)], "label": label}
+    for at, (hue, colour) in enumerate(colours(whole["_hue"].unique()).items()):
+        style = {"color": colour if hue else GREY, "marker": MARKERS[at % len(MARKERS)]}
+        if len(rows := panel[panel["_hue"] == hue]):
+            yield at, rows, {**style, "label": wrapped(hue)}
 
 
 def _errors(rows: pd.DataFrame, prefix: str = "") -> np.ndarray | None:
@@ -56,23 +59,23 @@ def _as_percent(axis: Any) -> None:
 
 
 @themed
-@worded
 def intervals(
     table: pd.DataFrame,
     *,
-    y: str,
+    y: Facet,
     title: str,
-    hue: str | None = None,
-    column: str | None = None,
-    row: str | None = None,
+    hue: Facet = None,
+    column: Facet = None,
+    row: Facet = None,
     xlabel: str = "% (95% interval)",
     line: float | None = None,
     one_scale: bool = False,
     height: float = 1,
 ) -> Figure:
     """A dot and its interval for each `y` and `hue`, in panels by `column` and `row`."""
-    columns, rows, hues = (_levels(table, each) for each in (column, row, hue))
-    heights = [_where(table, row, level)[y].nunique() + 0.5 for level in rows]
+    table = _labelled(table, y=y, hue=hue, column=column, row=row)
+    columns, rows, hues = (table[each].unique() for each in ("_column", "_row", "_hue"))
+    heights = (table.groupby("_row", sort=False)["_y"].nunique() + 0.5).tolist()
     size = (min(11, 4 + 2.3 * len(columns)), 1.5 + sum(heights) * (0.17 + 0.1 * len(hues)) * height)
     figure, grid = panels(
         title,
@@ -84,13 +87,13 @@ def intervals(
         height_ratios=heights,
     )
     for down, across in np.ndindex(grid.shape):
-        axes, band = grid[down, across], _where(table, row, rows[down])
-        places = {name: at for at, name in enumerate(_levels(band, y))}
-        for at, points, style in _series(_where(band, column, columns[across]), table, hue):
+        axes, band = grid[down, across], table[table["_row"] == rows[down]]
+        places = {name: at for at, name in enumerate(band["_y"].unique())}
+        for at, points, style in _series(band[band["_column"] == columns[across]], table):
             offset = (at - (len(hues) - 1) / 2) * min(0.25, 0.7 / len(hues))
             axes.errorbar(
                 points["value"],
-                points[y].map(places) + offset,
+                points["_y"].map(places) + offset,
                 xerr=_errors(points),
                 ls="",
                 ms=4.5,
@@ -104,8 +107,8 @@ def intervals(
         for stripe in range(0, len(places), 2):
             axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f5f5f5", zorder=0)
         _as_percent(axes.xaxis)
-        axes.set_title(wrapped(columns[across], 26) if column and down == 0 else "")
-        axes.set_ylabel(wrapped(rows[down], 14) if row and across == 0 else "", fontweight="bold")
+        axes.set_title(wrapped(columns[across], 26) if down == 0 else "")
+        axes.set_ylabel(wrapped(rows[down], 14) if across == 0 else "", fontweight="bold")
         axes.set_xlabel(xlabel if down == len(rows) - 1 else "")
     figure.align_ylabels()
     _legend(figure)
@@ -113,14 +116,13 @@ def intervals(
 
 
 @themed
-@worded
 def curves(
     table: pd.DataFrame,
     *,
     x: str,
     title: str,
-    hue: str | None = None,
-    column: str | None = None,
+    hue: Facet = None,
+    column: Facet = None,
     xlabel: str = "",
     ylabel: str = "%",
     log: bool = False,
@@ -129,10 +131,11 @@ def curves(
     diagonal: bool = False,
 ) -> Figure:
     """A line along `x` for each `hue`, with its interval as a band, in panels by `column`."""
-    columns = _levels(table, column)
+    table = _labelled(table, hue=hue, column=column)
+    columns = table["_column"].unique()
     figure, grid = panels(title, 1, len(columns), (min(11, 5 + 2.5 * len(columns)), 3.7))
     for axes, level in zip(grid[0], columns, strict=True):
-        for _, points, style in _series(_where(table, column, level), table, hue):
+        for _, points, style in _series(table[table["_column"] == level], table):
             points = points.sort_values(x, kind="stable")
             axes.plot(
                 points[x], points["value"], ms=4, markevery=max(1, len(points) // 14), **style
@@ -154,19 +157,17 @@ def curves(
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         if percent:
             _as_percent(axes.yaxis)
-        axes.set(
-            title=wrapped(level, 36) if column else "", xlabel=xlabel or wrapped(x), ylabel=ylabel
-        )
+        axes.set(title=wrapped(level, 36), xlabel=xlabel or wrapped(x), ylabel=ylabel)
     _legend(figure)
     return figure
 
 
 @themed
-@worded
 def frontier(
     table: pd.DataFrame, *, hue: str, title: str, xlabel: str, ylabel: str, line: str
 ) -> Figure:
     """A labelled point at (`x_value`, `value`) for each `hue`. The rows of `line` are a curve."""
+    table, hue = _labelled(table, hue=hue), "_hue"
     figure, grid = panels(title, 1, 1, (8.5, 5))
     axes, curve = grid[0, 0], table[table[hue] == line]
     points = table[table[hue] != line].sort_values("value")

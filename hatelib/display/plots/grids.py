@@ -1,4 +1,4 @@
-"""Figures made of cells: treemaps, confusion matrices, heat maps and shaded tokens."""
+"""Figures made of cells: confusion matrices, heat maps and shaded tokens."""
 
 from collections.abc import Mapping
 
@@ -6,57 +6,9 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
 
 from hatelib.display.names import words
-from hatelib.display.plots.theme import colours, panels, themed, wrapped
-from hatelib.display.plots.wording import worded
-
-
-@themed
-@worded
-def treemaps(table: pd.DataFrame, *, title: str) -> Figure:
-    """For each `set`, a column a `dialect` cut into `label`s, with `n` as the area."""
-    sets = list(table["set"].unique())
-    palette = colours(table["dialect"].unique())
-    shades = dict(
-        zip(table["label"].unique(), np.linspace(0.2, 0.9, table["label"].nunique()), strict=True)
-    )
-    figure, grid = panels(title, 1, len(sets), (max(7, 3.7 * len(sets)), 4.6))
-    for axes, name in zip(grid[0], sets, strict=True):
-        cells, left = table[table["set"] == name], 0.0
-        for dialect, column in cells.groupby("dialect", sort=False):
-            width, top = column["n"].sum() / cells["n"].sum(), 1.0
-            for label, n in zip(column["label"], column["n"], strict=True):
-                height = n / column["n"].sum()
-                top -= height
-                axes.add_patch(
-                    Rectangle(
-                        (left, top),
-                        width,
-                        height,
-                        fc=(palette[dialect], shades[label]),
-                        ec="white",
-                        lw=1.5,
-                    )
-                )
-                text = f"{wrapped(label)}{' ' if height < 0.15 else chr(10)}{n:,}"
-                axes.text(
-                    left + width / 2,
-                    top + height / 2,
-                    text,
-                    ha="center",
-                    va="center",
-                    fontsize=8.5,
-                    rotation=90 if width < 0.2 and height > width else 0,
-                    bbox={"fc": "white", "alpha": 0.75, "lw": 0, "pad": 1},
-                )
-            left += width
-        axes.set_title(f"{words(name, 'sampling')}: {cells['n'].sum():,} texts")
-        axes.set_axis_off()
-    keys = [Patch(color=colour, alpha=0.7) for colour in palette.values()]
-    figure.legend(keys, map(wrapped, palette), loc="outside lower center", ncols=len(keys))
-    return figure
+from hatelib.display.plots.theme import panels, themed, wrapped
 
 
 @themed
@@ -86,12 +38,14 @@ def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
 
 
 @themed
-@worded
 def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     """A table of fractions, shaded and written as percentages."""
     size = (4.5 + 0.95 * shares.shape[1], 2 + 0.3 * shares.shape[0])
     figure, grid = panels(title, 1, 1, size)
-    named = (100 * shares).rename(index=wrapped, columns=lambda name: wrapped(name, 12))
+    named = (100 * shares).rename(
+        index=lambda name: wrapped(words(name, shares.index.name)),
+        columns=lambda name: wrapped(words(name, shares.columns.name), 12),
+    )
     sns.heatmap(
         named,
         annot=True,
@@ -107,7 +61,6 @@ def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
 
 
 @themed
-@worded
 def token_strips(table: pd.DataFrame, *, title: str) -> Figure:
     """For each `measure`, a row a `method`, with each `token` shaded by its `value`."""
     measures = list(table["measure"].unique())

@@ -1,21 +1,17 @@
 """One look for every figure, and one colour for each name."""
 
-import functools
 import io
 import itertools
 import textwrap
-from collections.abc import Callable, Iterable
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import matplotlib as mpl
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from hatelib.display.names import words
-from hatelib.workspace.figures import STYLE, render, style
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from hatelib.workspace.figures import STYLE, render
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 ORANGE, BLUE, GREEN, PINK, RED, SKY, GREY = (
@@ -39,17 +35,8 @@ _COLOURS = {
     for name, colour in named.items()
 }
 MARKERS = "osD^vP<>Xph*dH8"
-
-
-def themed(draw: Callable[P, R]) -> Callable[P, R]:
-    """Apply the theme while `draw` runs, and leave matplotlib's own settings as they were."""
-
-    @functools.wraps(draw)
-    def under_theme(*args: P.args, **kwargs: P.kwargs) -> R:
-        with style():
-            return draw(*args, **kwargs)
-
-    return under_theme
+# As a decorator, it applies the theme while a chart is drawn and then puts the settings back.
+themed = mpl.rc_context(STYLE)
 
 
 def use_theme() -> None:
