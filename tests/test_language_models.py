@@ -9,8 +9,8 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from hatelib.culture.backbones import load_backbone
-from hatelib.culture.language_model import Decoder, LanguageModel, run_over
+from hatelib.culture.decoder import Decoder, load_backbone, run_over
+from hatelib.culture.language_model import LanguageModel
 from hatelib.culture.prompts import YES_NO
 from hatelib.encoder.steps import Compiled
 
@@ -66,7 +66,7 @@ def test_a_llama_2_answers_after_its_bare_space_in_half_precision_and_is_then_fr
         loaded.append(weakref.ref(backbone.weights[0].value))
         return backbone
 
-    monkeypatch.setattr("hatelib.culture.language_model.load_backbone", load)
+    monkeypatch.setattr("hatelib.culture.decoder.load_backbone", load)
     model = LanguageModel(write_llama_2(tmp_path), store, half=True)
     assert model.replies([CHAT]) == ["Y"]
     assert [WORDS[model.answer_token(each)] for each in YES_NO.answers] == ["N", "Y"]
@@ -92,7 +92,7 @@ def test_padded_prompts_get_keras_hubs_logits():
 
 def test_a_soft_prompt_learns_while_the_model_stays_frozen(store, monkeypatch):
     backbone, model = load_backbone("tiny", False), LanguageModel("tiny", store)
-    monkeypatch.setattr("hatelib.culture.language_model.load_backbone", lambda *_: backbone)
+    monkeypatch.setattr("hatelib.culture.decoder.load_backbone", lambda *_: backbone)
     chats = [
         [{"role": "user", "content": f"a text that is just long enough, number {n}"}]
         for n in range(120)

@@ -9,55 +9,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
-from keras import ops
-from scipy.special import expit
 
-from hatelib.culture.backbones import load_backbone, load_tokeniser
 from hatelib.culture.prompts import Chat, Prompt
 from hatelib.encoder import hub
 from hatelib.encoder.allocator import release_memory
-from hatelib.encoder.layers import Tensor
-from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
-from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
-from hatelib.progress import progress
+from hatelib.encoder.checkpoint import TinyCheckpoint
 from hatelib.runs.array_files import Arrays
 from hatelib.runs.device import enough_memory
 from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
 
-_BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _MAX_TOKENS = 512
-_SOFT_RATE = 0.02
-_BLANKS = 2  # How many tokens of white space may come before a reply.
-_FEW = 200
 
 
-class Decoder(keras.Layer):
-    """A Llama-like KerasHub backbone, with `vectors` trainable vectors before its input."""
+class TinyTokeniser:
+    """The demo's stand-in for a chat tokeniser, over 16 tokens of which four are the answers."""
 
-    def __init__(self, backbone: Any, vectors: int) -> None:
-        super().__init__(dtype="float32")
-        self.backbone = backbone
-        self.soft: Any = (
-            self.add_weight((vectors, backbone.hidden_dim), "zeros") if vectors else None
-        )
-        self.built = True
+    _WORDS = ("no", "yes", "a", "b")
 
-    def next_token(self, batch: Any) -> Tensor:
-        """The logits of the token after each prompt. Attention is causal, so padding is unseen."""
-        x = self.backbone.token_embedding(batch["states"])
-        last = ops.sum(ops.cast(batch["real"], "int32"), axis=1) - 1
-        if self.soft is not None:
-            soft = ops.broadcast_to(ops.cast(self.soft, x.dtype), (x.shape[0], *self.soft.shape))
-            x, last = ops.concatenate([soft, x], axis=1), last + self.soft.shape[0]
-        for layer in self.backbone.transformer_layers:
-            x = layer(x)
-        x = ops.einsum("bt,btw->bw", ops.one_hot(last, x.shape[1], dtype=x.dtype), x)
-        return ops.cast(
-            self.backbone.token_embedding(self.backbone.layer_norm(x), reverse=True), "float32"
-        )
+    def encode(self, text: str, add_special_tokens: bool = False) -> list[int]:
+        if text.lower() in self._WORDS:
+            return [self._WORDS.index(text.lower())]
+        return [4 + token % 12 for token in TinyCheckpoint().tokenise([text], 128)[0]]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self._WORDS[ids[0]] if ids[0] < len(self._WORDS) else "..."
 
 
 @dataclass(frozen=True)
@@ -74,25 +51,25 @@ class LanguageModel:
     @functools.cached_property
     def tokeniser(self) -> Any:
         """The model's own tokeniser."""
-        return load_tokeniser(self.model)
+        if self.model == hub.TINY:
+            return TinyTokeniser()
+        from transformers import AutoTokenizer
+
+        return AutoTokenizer.from_pretrained(hub.fetch_model(self.model))
 
     def _stored(self, kind: str, data: Any, title: str, compute: Callable[[Any], Arrays]) -> Arrays:
         def with_network() -> Arrays:
+            from hatelib.culture.decoder import BATCH, load_backbone
+
             try:
-                with enough_memory(_BATCH):
+                with enough_memory(BATCH):
                     return compute(load_backbone(self.model, self.half))
             finally:
                 release_memory()
 
         key = (hub.revision(self.model), hub.vocabulary(self.model), self.half, data)
         title = f"{title} of {Path(self.model).name}"
-        work = Work.of(
-            kind,
-            key,
-            precision="auto",
-            title=title,
-            family="language model",
-        )
+        work = Work.of(kind, key, precision="auto", title=title, family="language model")
         return self.store.result(work, with_network)
 
     def encode(self, chat: Chat) -> list[int]:
@@ -118,16 +95,10 @@ class LanguageModel:
         """The likeliest first token of the reply to each chat, after any white space."""
 
         def compute(backbone: Any) -> Arrays:
-            decoder, prompts = Decoder(backbone, 0), list(map(self.encode, chats))
-            likeliest = Compiled(decoder, lambda batch: ops.argmax(decoder.next_token(batch), 1))
-            widths, waiting = _widths(prompts, room=_BLANKS), list(range(len(prompts)))
-            for _ in range(_BLANKS + 1):
-                tokens = run_over(likeliest, [prompts[at] for at in waiting], widths)
-                for at, token in zip(waiting, tokens, strict=True):
-                    prompts[at].append(int(token))
-                if not (waiting := [at for at in waiting if self._is_blank(prompts[at][-1])]):
-                    break
-            return {"replies": np.array([self.tokeniser.decode(each[-1:]) for each in prompts])}
+            from hatelib.culture.decoder import reply
+
+            tokens = reply(backbone, list(map(self.encode, chats)), self._is_blank)
+            return {"replies": np.array([self.tokeniser.decode([each]) for each in tokens])}
 
         found = self._stored("replies", chats, f"{len(chats)} replies", compute)
         return list(found["replies"].tolist())
@@ -144,51 +115,15 @@ class LanguageModel:
     ) -> np.ndarray:
         """Tune `vectors` input vectors for one epoch, and give P(hate) for the `test` chats.
 
-        The model's own weights stay frozen. The log-odds are those between the two answers.
+        The model's own weights stay frozen.
         """
 
         def compute(backbone: Any) -> Arrays:
-            decoder, rng = Decoder(backbone, vectors), np.random.default_rng(seed)
-            no, yes = map(self.answer_token, prompt.answers)
+            from hatelib.culture.decoder import Decoder, tune
+
+            answers = list(map(self.answer_token, prompt.answers))
             seen, unseen = (list(map(self.encode, chats)) for chats in (train, test))
-            states, widths = _states(seen), _widths(seen)
-            # Starting from the prompt's own first tokens keeps the input familiar to the model.
-            opening = states.batch(np.array([0]), widths)["states"][0, :vectors]
-            decoder.soft.assign(ops.cast(backbone.token_embedding(opening), "float32"))
-
-            def odds(batch: Any) -> Tensor:
-                logits = decoder.next_token(batch)
-                return logits[:, yes] - logits[:, no]
-
-            def loss(batch: Any) -> Tensor:
-                z = odds(batch)
-                return ops.mean(ops.softplus(z) - batch["label"] * z)
-
-            step = Step(decoder, loss, [([decoder.soft], _SOFT_RATE)])
-            batches = shuffled_batches(states.lengths, _BATCH, rng)
-            rates = warm_up_and_decay(len(batches))
-            for rows, rate in zip(progress(batches, "Tuning the soft prompt"), rates, strict=True):
-                label = labels[rows].astype("float32")
-                step.update({**states.batch(rows, widths), "label": label}, float(rate))
-            return {"scores": expit(run_over(Compiled(decoder, odds), unseen, _widths(unseen)))}
+            return {"scores": tune(Decoder(backbone, vectors), answers, seen, labels, seed)(unseen)}
 
         data = (prompt, train, labels, test, vectors, seed)
         return self._stored("soft_prompts", data, "A soft prompt", compute)["scores"]
-
-
-def _states(prompts: Sequence[Sequence[int]]) -> StatesInMemory:
-    return StatesInMemory([np.array(ids, dtype="int32") for ids in prompts])
-
-
-def _widths(prompts: Sequence[Sequence[int]], room: int = 0) -> list[int]:
-    """The widths to pad to. Each takes many seconds to compile, so a few prompts get one."""
-    shares = (0.9, 1) if len(prompts) > _FEW else (1,)
-    return sorted({int(np.quantile(list(map(len, prompts)), share)) + room for share in shares})
-
-
-def run_over(function: Compiled, prompts: Sequence[Sequence[int]], widths: list[int]) -> np.ndarray:
-    """A compiled function's value for each prompt."""
-    states = _states(prompts)
-    return map_by_length(
-        lambda rows: function.run(states.batch(rows, widths)), states.lengths, _BATCH
-    )

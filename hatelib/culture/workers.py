@@ -26,47 +26,35 @@ def _portable(task: Task) -> Task:
     )
 
 
-def _fit(task: Task, *models: CultureModel) -> None:
-    task = replace(task, combinations=functools.cache(task.combinations))
+def _fit(tasks: Sequence[Task], at: int, *models: CultureModel) -> None:
+    task = replace(tasks[at], combinations=functools.cache(tasks[at].combinations))
     for model in models:
         scores(task, model)
 
 
-def _fit_one_of(tasks: Sequence[Task], at: int, model: CultureModel) -> None:
-    _fit(tasks[at], model)
-
-
-def _fit_in_pool(jobs: Sequence[tuple[Task, list[CultureModel]]], most: int) -> None:
-    if not (jobs := [(task, models) for task, models in jobs if models]):
+def fit_elsewhere(asked: Sequence[tuple[Task, Sequence[CultureModel]]]) -> None:
+    """Have other processes store the scores of each task's models, where that saves time."""
+    if not cluster.scheduler() and all(len(task.rows) < _PARALLEL_FROM for task, _ in asked):
         return
+    jobs = [
+        (_portable(task), missing)
+        for task, models in asked
+        if (missing := [each for each in models if task.store.lacks(work_of(task, each))])
+    ]
+    if not jobs:
+        return
+    runs = [(at, model) for at, (_, models) in enumerate(jobs) for model in models]
+    if cluster.scheduler():
+        cluster.spread(_fit, [task for task, _ in jobs], runs)
+        return
+    # NumPy models keep one core busy each. A Keras model uses them all, but XLA never frees what
+    # it compiles, so it too runs in a process that then ends.
+    most = 1 if any(getattr(model, "uses_keras", False) for _, model in runs) else _MAX_WORKERS
     # Not joblib.Parallel, which keeps its workers, and warns when a kernel ends before them.
     with loky.ProcessPoolExecutor(min(most, joblib.cpu_count(), len(jobs))) as pool:
-        futures = [pool.submit(_fit, _portable(task), *models) for task, models in jobs]
+        futures = [pool.submit(_fit, [task], 0, *models) for task, models in jobs]
         try:
             for future in progress(futures, "Fitting splits"):
                 future.result()
         finally:
             pool.shutdown(kill_workers=not all(future.done() for future in futures))
-
-
-def fit_elsewhere(asked: Sequence[tuple[Task, Sequence[CultureModel]]]) -> None:
-    """Have other processes store the scores of each task's models, where that saves time."""
-    tasks = [task for task, _ in asked]
-    if not cluster.scheduler() and all(len(task.rows) < _PARALLEL_FROM for task in tasks):
-        return
-    missing = [
-        (task, [model for model in models if task.store.lacks(work_of(task, model))])
-        for task, models in asked
-    ]
-    if cluster.scheduler():
-        if runs := [(at, model) for at, (_, wanted) in enumerate(missing) for model in wanted]:
-            cluster.spread(_fit_one_of, list(map(_portable, tasks)), runs)
-        return
-    # NumPy models keep one core busy each. A Keras model uses them all, but XLA never frees what
-    # it compiles, so it too runs in a process that then ends.
-    for heavy, most in ((False, _MAX_WORKERS), (True, 1)):
-        jobs = [
-            (task, [each for each in wanted if getattr(each, "uses_keras", False) == heavy])
-            for task, wanted in missing
-        ]
-        _fit_in_pool(jobs, most)
