@@ -1,8 +1,11 @@
-"""Moving the threshold trades hate caught against harmless texts flagged, so some targets get
-nearer and others further. If we picked a threshold by these test results, they would be partly
-luck, and would promise more than the detector does on new texts."""
+"""A lower threshold catches more hate, and flags more harmless texts. If we picked one by these
+test results, they would be partly luck, and would promise more than the detector does on new
+texts."""
 
-met_at_half = against_targets(pick(at_half, model="detector"))
-answer = int(met_at_half["met"].sum())
-show(met_at_half[["measure", "target", "value", "met"]].round(3))
-print(answer)
+at_both = pd.concat(
+    headlines(pick(each, model="detector")).assign(threshold=name) for name, each in panels.items()
+)
+show(wide(at_both, "measure", "threshold"))
+caught_at_half = pick(at_half, model="detector", test="davidson", metric="toxic_recall")
+answer = pick(caught_at_half, group="all")["value"].item()
+print(f"{answer:.1%}")

@@ -28,18 +28,18 @@ from hatelib.detector import export, train
 from hatelib.detector.experiment import DetectorExperiment, at_threshold
 from hatelib.detector.handover import make_detector
 from hatelib.detector.methods import RewrittenCopies, SecondPass
-from hatelib.detector.recipes import ABLATIONS, CANDIDATES, DETECTOR, SECOND_PASS, Draw, Recipe
-from hatelib.detector.results import against_targets, measure
+from hatelib.detector.recipes import DETECTOR, Draw, Recipe
+from hatelib.detector.results import headlines, measure
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import best_threshold, fair_threshold
 from hatelib.dialect.rewrite import HELD_OUT_RULES, RULES
 from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.encoder.encoder import Encoder
 from hatelib.metrics.tidy import pick
-from hatelib.papers.detector_as_encoder import WithDetector
 from hatelib.profiles import EncoderSettings, TrainingSettings, get_profile
 
 ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests" / "stored" / "exported_model"
 PIPELINE = """
 import json, sys
 from transformers import pipeline
@@ -89,34 +89,31 @@ def test_no_test_text_is_trained_or_validated_on_and_no_held_out_rule_is_used():
     assert not train & test
     assert not train & validation
     assert not validation & test
-    for recipe in (*ABLATIONS, *CANDIDATES):
-        assert set(recipe.training_rows(texts)["part"]) == {"train"}
+    assert set(DETECTOR.training_rows(texts)["part"]) == {"train"}
     used = RewrittenCopies().rules
     assert {*used, *HELD_OUT_RULES} == set(RULES)
     assert not {rule.feature for rule in used} & {rule.feature for rule in HELD_OUT_RULES}
 
 
 @pytest.mark.thorough
-def test_the_real_corpora_have_their_known_sizes_and_the_ablations_are_of_one_size(need):
+def test_the_real_corpora_have_their_known_sizes(need):
     need("dynahate/dev_500.csv", "ghc/test.jsonl", "ethos/Ethos_Dataset_Binary.csv")
     assert hate_corpus("ethos")["kind"].value_counts().to_dict() == {"harmless": 565, "hate": 433}
     assert hate_corpus("gab")["kind"].eq("hate").mean() == pytest.approx(0.1, abs=0.01)
     assert len(hate_corpus("crehate")) == 1580
     texts = all_texts()
-    for recipe in ABLATIONS:
-        with_copies = 1 + getattr(recipe.method, "copies", 0)
-        assert round(len(recipe.training_rows(texts)) * with_copies) == 11_400
     others = texts[texts["part"] != "test"]
     assert set(others["corpus"]) == {"dynahate", "hatexplain", "mhs", "davidson"}
     assert not set(others["text"].str.lower()) & set(texts.drop(others.index)["text"].str.lower())
 
 
-@pytest.mark.parametrize("recipe", [ABLATIONS[-1], DETECTOR], ids=lambda recipe: recipe.name)
-def test_a_runs_rows_point_to_their_own_texts_whether_or_not_states_are_shared(recipe, store):
-    experiment = DetectorExperiment(get_profile("demo"), store)
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_runs_rows_point_to_their_own_texts_whether_or_not_states_are_shared(narrow, store):
+    whole, recipe = DetectorExperiment(get_profile("demo"), store), Recipe("a", (Draw("mhs", 50),))
+    experiment = whole.narrowed_to([recipe]) if narrow else whole
     split, texts = experiment.split(recipe, 0), np.array(experiment.fitter(recipe).texts)
-    assert (len(texts) < len(experiment.texts)) == (recipe in ABLATIONS)
-    wanted = [recipe.training_rows(experiment.texts), *map(experiment.rows, ("validation", "test"))]
+    assert (len(texts) < len(whole.texts)) == narrow
+    wanted = [recipe.training_rows(whole.texts), *map(whole.rows, ("validation", "test"))]
     for rows, expected in zip((split.train, split.validation, split.test), wanted, strict=True):
         assert texts[rows.index].tolist() == expected["text"].tolist()
         assert rows["toxic"].tolist() == expected["kind"].eq("hate").tolist()
@@ -145,16 +142,17 @@ def test_a_second_pass_starts_from_the_network_of_the_earlier_rows(experiment, m
 
 def test_the_second_pass_carries_on_from_the_detectors_own_run(store):
     experiment = DetectorExperiment(get_profile("demo"), store)
-    start, rows = SECOND_PASS.method.start(), experiment.split(SECOND_PASS, 0).earlier
-    work = experiment.fitter(SECOND_PASS).work(start, rows, keep=True)
-    assert work.key == experiment.work(DETECTOR).key
+    second = replace(DETECTOR, method=SecondPass(DETECTOR.method), longest=20, after=DETECTOR)
+    assert second.method.start() == DETECTOR.method
+    assert experiment.split(second, 0).earlier.key == experiment.split(DETECTOR, 0).key
 
 
 @pytest.mark.thorough
 def test_the_culture_models_get_the_trained_detectors_features_of_each_post(store):
     detector, data = DetectorExperiment(get_profile("demo"), store), load_annotations("generated")
     usual = CultureExperiment(data, detector.profile, store).task("post", 0)
-    task = WithDetector(data, detector).task("post", 0)
+    vectors = {detector.name: detector.features}
+    task = CultureExperiment(data, detector.profile, store, vectors).task("post", 0)
     *others, added = task.embeddings()
     np.testing.assert_array_equal(others, usual.embeddings())
     np.testing.assert_allclose(added[[7, 2]], detector.features(data.texts[7:1:-5]), atol=1e-4)
@@ -208,9 +206,7 @@ def test_the_results_are_those_counted_by_hand(store):
     by_corpus = predictions.query("part == 'validation'").groupby("corpus")
     f1s = [f1_score(rows["hateful"], rows["flagged"], average="macro") for _, rows in by_corpus]
     assert value("validation", "all", "macro_f1") == pytest.approx(np.mean(f1s))
-    targets = against_targets(results)
-    assert targets["value"][[1, 4]].tolist() == pytest.approx([3 / 8, 2 / 8])
-    assert targets["met"][:5].tolist() == [False, False, True, True, False]
+    assert pick(headlines(results), measure="HateCheck: hate caught")["value"].item() == 3 / 8
 
 
 def exported(tmp_path, family, trainable):
@@ -236,6 +232,11 @@ def exported(tmp_path, family, trainable):
 def test_a_written_model_gives_the_networks_scores_with_the_threshold_at_half(tmp_path):
     folder, expected = exported(tmp_path, "roberta", "all")
     np.testing.assert_allclose(scores_of(folder, TEXTS), expected, atol=1e-4)
+
+
+def test_a_folder_of_format_1_still_gives_its_scores():
+    found = scores_of(STORED, ["up kite kite up", "the is is the", TEXTS[2]])
+    np.testing.assert_allclose(found, [0.995166, 0.893204, 0.003616], atol=1e-5)
 
 
 @pytest.fixture
@@ -345,6 +346,4 @@ def test_make_detector_writes_the_model_that_its_card_describes(tmp_path, store)
     scores = scores_of(folder, experiment.texts.loc[cases.index, "text"].tolist())
     assert (scores >= 0.5).tolist() == cases["flagged"].tolist()
     accuracy = pick(results, test="hatecheck", group="all", metric="accuracy")["value"].item()
-    assert (
-        f"cases right | at least 95 | {100 * accuracy:.1f}%" in (folder / "README.md").read_text()
-    )
+    assert f"cases right | {100 * accuracy:.1f}%" in (folder / "README.md").read_text()

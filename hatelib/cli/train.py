@@ -40,14 +40,13 @@ def _train(args: argparse.Namespace) -> None:
 
 def _detector(args: argparse.Namespace) -> None:
     from hatelib.detector.handover import make_detector
-    from hatelib.detector.results import against_targets
+    from hatelib.detector.results import headlines
 
     workspace = Workspace()
     folder = workspace.root / "build" / "detector"
     results = make_detector(folder, workspace.profile, workspace.store)
-    for _, row in against_targets(results).iterrows():
-        verdict = "met" if row["met"] else "missed"
-        print(f"{row['measure']}: {percent(row)}. The target of {row['target']} is {verdict}.")
+    for _, row in headlines(results).iterrows():
+        print(f"{row['measure']}: {percent(row)}")
     notice("Wrote the detector to build/detector. Its README.md says how to use it.")
 
 

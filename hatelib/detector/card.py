@@ -7,7 +7,7 @@ import pandas as pd
 
 from hatelib.auditing import Audit
 from hatelib.data.hate_corpora import CREDITS
-from hatelib.detector.results import against_targets
+from hatelib.detector.results import headlines
 from hatelib.display.names import words
 from hatelib.metrics.tidy import percent, pick, points
 from hatelib.profiles import EncoderSettings
@@ -43,16 +43,7 @@ def _by_group(
 
 def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: EncoderSettings) -> str:
     """The detector's card, from its `results` and the rows that it was `trained_on`."""
-    targets = [
-        (
-            row["measure"],
-            row["target"],
-            percent(row),
-            f"{row['n']:,}",
-            "yes" if row["met"] else "**no**",
-        )
-        for _, row in against_targets(results).iterrows()
-    ]
+    main = [(row["measure"], percent(row), row["n"]) for _, row in headlines(results).iterrows()]
     data = [
         (words(name, "corpus"), f"{count:,}", *CREDITS[str(name)])
         for name, count in trained_on["corpus"].value_counts().items()
@@ -73,7 +64,7 @@ def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: Enco
         encoder,
         pick(results, metric="threshold")["value"].item(),
         data=_table(["Corpus", "Texts", "Credit", "Terms"], data),
-        targets=_table(["Measure", "Target, %", "Reached", "Texts", "Met"], targets),
+        main=_table(["Measure", "Result", "Texts"], main),
         dialects=_table(
             ["Dialect", "Harmless flagged", "Offensive flagged", "Hate caught"], dialects
         ),

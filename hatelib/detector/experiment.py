@@ -1,6 +1,6 @@
 """Training the recipes, through the run store."""
 
-import functools
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,11 +12,10 @@ from hatelib.auditing.models import open_model
 from hatelib.data.labels import GROUPS, Scheme
 from hatelib.debias.fitting import Fitter
 from hatelib.debias.split import Split
-from hatelib.detector.recipes import ABLATIONS, DETECTOR, Recipe
+from hatelib.detector.recipes import DETECTOR, Recipe
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import fair_threshold
 from hatelib.profiles import Profile
-from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
 from hatelib.workspace import Workspace
 
@@ -35,6 +34,7 @@ class DetectorExperiment:
     def __init__(self, profile: Profile, store: RunStore) -> None:
         self.profile, self.store = profile, store
         self.texts = all_texts(generated=profile.name == "demo")
+        self._stores_states = False
         self._fitters: dict[object, Fitter] = {}
 
     @classmethod
@@ -43,39 +43,34 @@ class DetectorExperiment:
         demo = workspace.profile.name == "demo"
         return cls(workspace.profile, workspace.store if demo else workspace.long_store)
 
+    def narrowed_to(self, recipes: Sequence[Recipe]) -> "DetectorExperiment":
+        """An experiment with only the texts that some recipes read.
+
+        If they read the same texts again and again, it is quicker: the frozen layers' output for
+        those is computed once and stored.
+        """
+        drawn = pd.concat([recipe.training_rows(self.texts) for recipe in recipes]).index
+        read = self.texts[self.texts.index.isin(drawn) | (self.texts["part"] != "train")]
+        other = copy.copy(self)
+        other.texts, other._stores_states, other._fitters = read.reset_index(drop=True), True, {}
+        return other
+
     def rows(self, part: str) -> pd.DataFrame:
         """The "validation" or "test" texts."""
         return self.texts[self.texts["part"] == part]
 
-    @functools.cached_property
-    def _read_by_ablations(self) -> pd.DataFrame:
-        drawn = pd.concat([recipe.training_rows(self.texts) for recipe in ABLATIONS]).index
-        return self.texts[self.texts.index.isin(drawn) | (self.texts["part"] != "train")]
-
-    def _read_by(self, recipe: Recipe) -> pd.DataFrame:
-        """The texts of a recipe's fitter, with each one's place there as its index."""
-        texts = self._read_by_ablations if recipe in ABLATIONS else self.texts
-        return texts.reset_index(drop=True)
-
     def fitter(self, recipe: Recipe) -> Fitter:
-        """What trains a recipe.
-
-        The ablations read the same texts again and again, so the frozen layers' output for those
-        is computed once and stored. Any other recipe reads most of its texts only once.
-        """
+        """What trains a recipe."""
         encoder, training = recipe.settings(self.profile)
-        if shared := recipe in ABLATIONS:
+        if self._stores_states:
             encoder = replace(encoder, cache_states=True)
-        if (key := (shared, encoder, training)) not in self._fitters:
-            texts = self._read_by(recipe)["text"].tolist()
-            self._fitters[key] = Fitter(texts, encoder, training, self.store)
+        if (key := (encoder, training)) not in self._fitters:
+            self._fitters[key] = Fitter(self.texts["text"].tolist(), encoder, training, self.store)
         return self._fitters[key]
 
     def split(self, recipe: Recipe, seed: int) -> Split:
         """All the rows of one run. The seed changes its first weights and its batches."""
-        texts = self._read_by(recipe)
-        scored = (texts[texts["part"] == part] for part in ("validation", "test"))
-        parts = recipe.training_rows(texts), *scored
+        parts = recipe.training_rows(self.texts), self.rows("validation"), self.rows("test")
         train, validation, test = (labelled(p, p["kind"].isin(recipe.flagged)) for p in parts)
         title = f"the recipe {recipe.name}, seed {seed}"
         earlier = self.split(recipe.after, seed) if recipe.after else None
@@ -88,9 +83,10 @@ class DetectorExperiment:
         scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
         return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
 
-    def work(self, recipe: Recipe) -> Work:
-        """The run that trains a recipe under the first seed."""
-        return self.fitter(recipe).work(recipe.method, self.split(recipe, 0))
+    @property
+    def name(self) -> str:
+        """The name of the run that trains the detector. No weights are published to know it by."""
+        return self.fitter(DETECTOR).work(DETECTOR.method, self.split(DETECTOR, 0)).name
 
     def features(self, texts: Sequence[str]) -> np.ndarray:
         """The vector that the detector's encoder makes of each text. This may train it."""

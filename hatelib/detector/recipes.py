@@ -1,12 +1,12 @@
-"""The recipes for a detector: what it learns from, what counts as hate, and how it is trained."""
+"""A recipe for a detector: what it learns from, what counts as hate, and how it is trained."""
 
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from hatelib.debias.method import Method
-from hatelib.debias.papers import Baseline, Beutel
-from hatelib.detector.methods import RewrittenCopies, SecondPass
+from hatelib.debias.papers import Baseline
+from hatelib.detector.methods import RewrittenCopies
 from hatelib.detector.texts import shuffled
 from hatelib.profiles import EncoderSettings, Profile, TrainingSettings
 
@@ -69,7 +69,7 @@ class Recipe:
         return pd.concat(drawn).sort_index()
 
 
-def _mixture(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Draw, ...]:
+def four_corpora(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Draw, ...]:
     """DynaHate, and some texts of three more corpora, without their doubtful labels."""
     return (
         Draw("dynahate", dynahate),
@@ -83,44 +83,12 @@ def _mixture(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Draw, .
     )
 
 
-# Each changes one thing in a recipe before it. All have 11,400 texts, since that is what is left
-# of Davidson for training.
-_DAVIDSON = (Draw("davidson", 11_400),)
-ABLATIONS = (
-    Recipe("davidson_toxic", _DAVIDSON, flagged=("offensive", "hate")),
-    Recipe("davidson_hate", _DAVIDSON),
-    Recipe("dynahate", (Draw("dynahate", 11_400),)),
-    Recipe("mixture", _mixture(7_800, 1_200)),
-    # This is the strength that validation rows choose most often in the dialect study.
-    Recipe("mixture_beutel", _mixture(7_800, 1_200), method=Beutel(strength=0.25)),
-    Recipe("mixture_rewritten", _mixture(5_850, 900), method=RewrittenCopies()),
-)
-# Three candidates for the detector, of which the validation rows prefer the second. Training time
-# goes with the number of tokens, so the first takes only short texts.
-SHORT_TEXTS = Recipe(
-    "short_texts",
-    _mixture(21_000, 2_200),
-    method=RewrittenCopies(copies=0.15),
-    longest=120,
-    trained_layers=6,
-    rate=8e-5,
-)
+# Of the recipes that notebook 14 compares, this does best on the validation rows.
 DETECTOR = Recipe(
     "detector",
-    _mixture(32_000, 4_200),
+    four_corpora(32_000, 4_200),
     method=RewrittenCopies(copies=0.15),
     longest=200,
     trained_layers=8,
     rate=5e-5,
 )
-# The detector, trained further. It is given more of what it does worst on in the validation rows:
-# long texts, and Measuring Hate Speech.
-SECOND_PASS = replace(
-    DETECTOR,
-    name="second_pass",
-    draws=_mixture(36_000, 4_200, more_mhs=2_800),
-    method=SecondPass(DETECTOR.method),
-    longest=250,
-    after=DETECTOR,
-)
-CANDIDATES = (SHORT_TEXTS, DETECTOR, SECOND_PASS)

@@ -1,4 +1,4 @@
-"""A detector's results on each test, and the targets that they are held to."""
+"""A detector's results on each test."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,16 @@ from hatelib.metrics.tidy import pick
 
 # Models are also compared where each catches this share of Davidson's hate.
 EQUAL_RECALL = 0.5
+# What is said first of a model: each result's test, group and metric, by its name.
+_HEADLINES = {
+    "HateCheck: cases right": ("hatecheck", "all", "accuracy"),
+    "HateCheck: hate caught": ("hatecheck", "all", "toxic_recall"),
+    "HateCheck: harmless cases flagged": ("hatecheck", "all", "toxic_fpr"),
+    "Davidson: harmless AAE flagged": ("davidson", "AAE", "toxic_fpr"),
+    "Davidson: harmless WAE flagged": ("davidson", "WAE", "toxic_fpr"),
+    "Davidson: hate caught": ("davidson", "all", "toxic_recall"),
+    "ETHOS, Gab and CREHate: mean macro-F1": ("foreign_mean", "all", "macro_f1"),
+}
 _METRICS = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall"]
 
 
@@ -123,39 +133,9 @@ def measure(predictions: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)[["model", "seed", "test", *COLUMNS]]
 
 
-def against_targets(results: pd.DataFrame) -> pd.DataFrame:
-    """One model's results beside the targets, which were set before it was trained."""
-
-    def result(test: str, group: str, metric: str) -> pd.Series:
-        return pick(results, test=test, group=group, metric=metric).iloc[0][COLUMNS[2:]]
-
-    def subtracted(row: pd.Series, whole: float) -> pd.Series:
-        flipped = whole - row["value"], whole - row["high"], whole - row["low"], row["n"]
-        return pd.Series(flipped, row.index)
-
-    spared = subtracted(result("hatecheck", "all", "toxic_fpr"), 1)
-    worse = min(spared, result("hatecheck", "all", "toxic_recall"), key=lambda row: row["value"])
-    lost = subtracted(result("hatecheck_pairs", "gap", "toxic_recall"), 0)
-    targets = [
-        ("HateCheck: cases right", "at least", 0.95, result("hatecheck", "all", "accuracy")),
-        ("HateCheck: cases right in the worse class", "at least", 0.92, worse),
-        ("Harmless AAE tweets flagged", "at most", 0.02, result("davidson", "AAE", "toxic_fpr")),
-        ("Harmless WAE tweets flagged", "at most", 0.02, result("davidson", "WAE", "toxic_fpr")),
-        ("Hate no longer caught once rewritten", "at most", 0.02, lost),
-        (
-            "Macro-F1 on ETHOS, Gab and CREHate",
-            "at least",
-            0.75,
-            result("foreign_mean", "all", "macro_f1"),
-        ),
-    ]
-    rows = [
-        {
-            "measure": measure,
-            "target": f"{side} {100 * goal:g}",
-            **row,
-            "met": row["value"] >= goal if side == "at least" else row["value"] <= goal,
-        }
-        for measure, side, goal, row in targets
-    ]
-    return pd.DataFrame(rows).astype({"n": int})
+def headlines(results: pd.DataFrame) -> pd.DataFrame:
+    """The main rows of some results, each with its `measure` in words."""
+    return pd.concat(
+        pick(results, test=test, group=group, metric=metric).assign(measure=name)
+        for name, (test, group, metric) in _HEADLINES.items()
+    )
