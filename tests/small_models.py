@@ -1,7 +1,8 @@
 """Small randomly initialised models, and their outputs in transformers' PyTorch code.
 
-Run this file with PyTorch installed to write reference/small_models.json again. The tests rebuild
-the same weights from a seed, so they need neither PyTorch nor stored weights.
+Run this file with PyTorch installed to write reference/small_models.json again. Only transformers 4
+has TwHIN-BERT's relative positions, so under that version it writes their entry and no other. The
+tests rebuild the same weights from a seed, so they need neither PyTorch nor stored weights.
 """
 
 import json
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import PreTrainedTokenizerFast
+from transformers import PreTrainedTokenizerFast, __version__
 
 REFERENCE = Path(__file__).parent / "reference" / "small_models.json"
 TEXTS = ["the kite is up", "up", "the the kite is is up kite"]
@@ -33,6 +34,7 @@ TEXT = {
 CONFIGS = {
     "bert": TEXT,
     "roberta": TEXT,
+    "twhin": {**TEXT, "model_type": "bert", "position_embedding_type": "relative_key"},
     "distilbert": {**TEXT, "hidden_dim": 24},
     "clip": {
         "text_config": TEXT,
@@ -61,7 +63,7 @@ def describe(family):
     import torch
     from transformers import AutoConfig, AutoModel
 
-    blank = AutoModel.from_config(AutoConfig.for_model(family, **CONFIGS[family]))
+    blank = AutoModel.from_config(AutoConfig.for_model(**{"model_type": family, **CONFIGS[family]}))
     shapes = {
         name: list(each.shape)
         for name, each in blank.state_dict().items()
@@ -99,6 +101,11 @@ def describe_classifier(family):
 
 
 if __name__ == "__main__":
-    found = {family: describe(family) for family in CONFIGS}
-    found |= {f"{each} classifier": describe_classifier(each) for each in CONFIGS if each != "clip"}
+    found = json.loads(REFERENCE.read_text())
+    if __version__.startswith("4."):
+        found["twhin"] = describe("twhin")
+    else:
+        found |= {each: describe(each) for each in ("bert", "roberta", "distilbert", "clip")}
+        for each in ("bert", "roberta", "distilbert"):
+            found[f"{each} classifier"] = describe_classifier(each)
     REFERENCE.write_text(json.dumps(found) + "\n")

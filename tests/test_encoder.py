@@ -9,7 +9,6 @@ from keras.ops import convert_to_tensor as convert
 from small_models import REFERENCE, TEXTS, write_model
 
 from hatelib import HatelibError
-from hatelib.encoder import device
 from hatelib.encoder import encoder as encoder_module
 from hatelib.encoder.allocator import aligned_zeros, is_aligned
 from hatelib.encoder.dropout import Dropout
@@ -21,6 +20,7 @@ from hatelib.encoder.states import map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled
 from hatelib.encoder.top import Top
 from hatelib.profiles import EncoderSettings
+from hatelib.runs import device
 from hatelib.runs.device import enough_memory
 
 
@@ -56,7 +56,8 @@ def test_real_roberta_matches_pytorch_at_any_padding(need, reference, store):
 
 
 @pytest.mark.parametrize(
-    ("family", "trainable"), [("bert", 1), ("distilbert", 2), ("roberta", "all")]
+    ("family", "trainable"),
+    [("bert", 1), ("distilbert", 2), ("roberta", "all"), ("twhin", 1), ("twhin", "all")],
 )
 def test_any_boundary_and_padding_give_transformers_output(tmp_path, store, family, trainable):
     encoder, expected = small(tmp_path, family, trainable_layers=trainable)
@@ -64,8 +65,9 @@ def test_any_boundary_and_padding_give_transformers_output(tmp_path, store, fami
         np.testing.assert_allclose(ours, expected["first_token"], atol=1e-5)
 
 
-def test_packing_leaves_the_learned_tokens_with_their_own_text(tmp_path):
-    encoder, _ = small(tmp_path, "bert", trainable_layers="all")
+@pytest.mark.parametrize("family", ["bert", "twhin"])
+def test_packing_leaves_the_learned_tokens_with_their_own_text(tmp_path, family):
+    encoder, _ = small(tmp_path, family, trainable_layers="all")
     top, states = Top(encoder, dropout=0), encoder.states(TEXTS)
     top.load(encoder.checkpoint)
     extra = np.random.default_rng(0).normal(size=(3, 2, 16)).astype("float32")
@@ -77,6 +79,17 @@ def test_packing_leaves_the_learned_tokens_with_their_own_text(tmp_path):
     rows, together = run([0, 1, 2])
     assert rows < 3
     np.testing.assert_allclose(together, [run([at])[1][0] for at in range(3)], atol=1e-5)
+
+
+def test_relative_positions_put_learned_tokens_just_after_the_text_at_any_padding(tmp_path):
+    encoder, _ = small(tmp_path, "twhin")
+    top, states = Top(encoder, dropout=0), encoder.states(TEXTS)
+    top.load(encoder.checkpoint)
+    extra, found = np.random.default_rng(0).normal(size=(3, 2, 16)).astype("float32"), []
+    for top.widths in ((9,), (20,)):
+        batch = top.batch(states, np.arange(3), extra=2)
+        found.append(top(keras.tree.map_structure(convert, batch), extra)[0])
+    np.testing.assert_allclose(*found, atol=1e-5)
 
 
 def test_a_last_layer_of_attention_alone_matches_the_plain_computation(tmp_path):
@@ -105,13 +118,12 @@ def test_mixed_precision_stays_close(tmp_path):
 def test_only_the_trunk_takes_a_cpus_bfloat16_and_its_states_are_kept_apart(
     tmp_path, store, monkeypatch
 ):
-    monkeypatch.setattr(device, "_gpu", lambda: None)
     found = {}
     for has_it in (False, True):
-        monkeypatch.setattr(device, "_cpu_has_bfloat16", lambda has_it=has_it: has_it)
+        monkeypatch.setenv("HATELIB_BFLOAT16", "cpu" if has_it else "none")
         encoder, _ = small(tmp_path, "roberta", precision="auto")
-        found[encoder.dtypes] = encoder.states(TEXTS, store).batch(np.arange(3), [16])["states"]
-    error = np.abs(found["float32", "float32"] - found["mixed_bfloat16", "float32"]).max()
+        found[has_it] = encoder.states(TEXTS, store).batch(np.arange(3), [16])["states"]
+    error = np.abs(found[False] - found[True]).max()
     assert 1e-5 < error < 0.1
     assert Encoder(EncoderSettings(precision="float32")).trunk_dtype == "float32"
 
@@ -182,8 +194,9 @@ def test_running_out_of_memory_names_the_setting():
     ],
 )
 def test_precision_is_mixed_only_where_the_device_has_bfloat16(monkeypatch, gpu, cpu_has_it, mixed):
-    monkeypatch.setattr(device, "_gpu", lambda: gpu)
-    monkeypatch.setattr(device, "_cpu_has_bfloat16", lambda: cpu_has_it)
+    monkeypatch.setattr(device, "gpu", lambda: gpu and device.Gpu(*gpu))
+    monkeypatch.setattr(device, "_cpu_info", lambda: "avx512_bf16" if cpu_has_it else "")
+    monkeypatch.setenv("HATELIB_BFLOAT16", device._device_with_bfloat16())
     asked = ["auto", "fastest", "float32"]
     assert [each for each in asked if device.dtype_policy(each) != "float32"] == mixed
 

@@ -16,7 +16,11 @@ from hatelib.errors import HatelibError
 
 @dataclass(frozen=True)
 class Architecture:
-    """The shape of an encoder. A causal one is CLIP's, which also normalises before each step."""
+    """The shape of an encoder.
+
+    A `causal` one is CLIP's, which also normalises before each step. A `relative` one, such as
+    TwHIN-BERT, knows how far apart two tokens are, and not where each is.
+    """
 
     vocabulary: int
     positions: int
@@ -27,6 +31,7 @@ class Architecture:
     epsilon: float = 1e-5
     activation: str = "gelu"
     causal: bool = False
+    relative: bool = False
 
 
 _BERT_NAMES = {
@@ -37,6 +42,7 @@ _BERT_NAMES = {
     "query": "encoder.layer.{}.attention.self.query",
     "key": "encoder.layer.{}.attention.self.key",
     "value": "encoder.layer.{}.attention.self.value",
+    "distances": "encoder.layer.{}.attention.self.distance_embedding",
     "mix": "encoder.layer.{}.attention.output.dense",
     "attention_norm": "encoder.layer.{}.attention.output.LayerNorm",
     "expand": "encoder.layer.{}.intermediate.dense",
@@ -96,7 +102,8 @@ class Checkpoint:
                 f"{model} is a {config.model_type} model. Choose a BERT, RoBERTa, DistilBERT or "
                 "CLIP model."
             )
-        if (kind := getattr(config, "position_embedding_type", None) or "absolute") != "absolute":
+        kind = getattr(config, "position_embedding_type", None) or "absolute"
+        if kind not in ("absolute", "relative_key"):
             raise HatelibError(f"The positions of {model} are {kind}. Choose another model.")
         self._names, distilled = _FAMILIES[config.model_type], config.model_type == "distilbert"
         # RoBERTa numbers its positions from just after the padding token's id.
@@ -111,6 +118,7 @@ class Checkpoint:
             epsilon=1e-12 if distilled else config.layer_norm_eps,
             activation=config.activation if distilled else config.hidden_act,
             causal=config.model_type == "clip_text_model",
+            relative=kind == "relative_key",
         )
 
     @functools.cached_property

@@ -85,7 +85,9 @@ class Embeddings(keras.Layer):
     def __init__(self, shape: Architecture, dtype: str) -> None:
         super().__init__(dtype=dtype)
         self.tokens = self.add_weight((shape.vocabulary, shape.width), "zeros")
-        self.positions = self.add_weight((shape.positions, shape.width), "zeros")
+        # With relative positions, every token is given one and the same vector here.
+        self.relative, rows = shape.relative, 1 if shape.relative else shape.positions
+        self.positions = self.add_weight((rows, shape.width), "zeros")
         self.norm = None if shape.causal else _norm(shape, dtype)
         self.built = True
 
@@ -94,12 +96,14 @@ class Embeddings(keras.Layer):
         self.tokens.assign(checkpoint.weight("tokens"))
         # Every token is of type 0, so that one vector is folded into the positions.
         first_type = checkpoint.weight("types")[0] if checkpoint.has("types") else 0
-        self.positions.assign(checkpoint.weight("positions") + first_type)
+        own = np.zeros((1, 1), "float32") if self.relative else checkpoint.weight("positions")
+        self.positions.assign(own + first_type)
         if self.norm is not None:
             _load(self.norm, checkpoint, "norm", None)
 
     def call(self, ids: Tensor, positions: Tensor) -> Tensor:
-        x = ops.take(self.tokens, ids, axis=0) + ops.take(self.positions, positions, axis=0)
+        placed = self.positions if self.relative else ops.take(self.positions, positions, axis=0)
+        x = ops.take(self.tokens, ids, axis=0) + placed
         return x if self.norm is None else self.norm(x)
 
 
@@ -141,6 +145,8 @@ class Block(keras.Layer):
             self.expand = dense(shape.width, shape.inner_width, dense_dtype)
             self.contract = dense(shape.inner_width, shape.width, dense_dtype)
             self.output_norm = _norm(shape, dtype)
+        if shape.relative:
+            self.distances = dense(self.head_width, 2 * shape.positions - 1, dtype, bias=False)
         self.dropout = Dropout(dropout, dtype=dtype)
         self.built = True
 
@@ -150,7 +156,14 @@ class Block(keras.Layer):
     def parts(self) -> dict[str, keras.Layer]:
         """The layers that hold weights, by the names that `Checkpoint` knows them by."""
         names = (*self._ATTENTION, *self._FEED_FORWARD) if self.feed_forward else self._ATTENTION
+        names += ("distances",) if self.shape.relative else ()
         return {name: getattr(self, name) for name in names}
+
+    def _keys_at(self, distances: Tensor, dtype: str) -> Tensor:
+        """What is added to a key that lies each of these distances before its query."""
+        furthest = self.shape.positions - 1
+        rows = ops.clip(distances, -furthest, furthest) + furthest
+        return ops.take(ops.cast(ops.transpose(self.distances.kernel), dtype), rows, axis=0)
 
     def load(self, checkpoint: Checkpoint) -> None:
         """Take the pretrained weights."""
@@ -166,7 +179,11 @@ class Block(keras.Layer):
             ops.reshape(layer(source), (rows, length, self.shape.heads, self.head_width))
             for layer in (self.query, self.key, self.value)
         )
-        scores = ops.einsum("bqhd,bkhd->bhqk", query * self.head_width**-0.5, key)
+        query = query * self.head_width**-0.5
+        scores = ops.einsum("bqhd,bkhd->bhqk", query, key)
+        if self.shape.relative:  # Packing keeps a text's tokens together, and so their distances.
+            distances = ops.arange(length)[:, None] - ops.arange(length)
+            scores += ops.einsum("bqhd,qkd->bhqk", query, self._keys_at(distances, query.dtype))
         attended = ops.einsum("bhqk,bkhd->bqhd", _softmax(scores, visible[:, None]), value)
         x = self._finish(x, ops.reshape(attended, (-1, width)), training)
         return ops.reshape(x, (rows, length, width))
@@ -202,13 +219,16 @@ class FirstTokenBlock(Block):
         apart to save time: in one array, a gradient would be worked out for the frozen tokens too.
         """
         heads, width, first = self.shape.heads, self.shape.width, parts[0][:, 0]
-        query = ops.reshape(self.query(first), (-1, heads, self.head_width))
+        query = ops.reshape(self.query(first), (-1, heads, self.head_width)) * self.head_width**-0.5
         key, value, bias = (
             ops.cast(each, first.dtype)
             for each in (self.key.kernel, self.value.kernel, self.value.bias)
         )
-        folded = _swap(ops.matmul(_swap(query * self.head_width**-0.5), key))
+        folded = _swap(ops.matmul(_swap(query), key))
         scores = ops.concatenate([ops.einsum("bhw,bkw->bhk", folded, x) for x in parts], axis=2)
+        if self.shape.relative:  # Learned tokens follow the text, whatever padding lies between.
+            distances = 1 - ops.cumsum(ops.cast(visible[:, 0], "int32"), axis=1)
+            scores += ops.einsum("bhd,bkd->bhk", query, self._keys_at(distances, query.dtype))
         attention = _softmax(scores, visible)
         ends = np.cumsum([x.shape[1] for x in parts]).tolist()
         mixed = functools.reduce(
