@@ -32,13 +32,13 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 	--culture-data="$$CULTURE_DATA" --culture-file="$$CULTURE_FILE" --params="$$PARAMS" \
 	--variant="$$VARIANT"
 # exec, so that a signal to make reaches the runner and not a shell.
-RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" $(if $(FORCE),--force) \
+RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" \
 	$(if $(JOBS),--jobs="$(JOBS)")
 
-.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast gate lint lab restore release site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast gate lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
-all: setup  ## train every standard run, in the notebooks that are out of date; `make 03` runs one
+all: setup  ## run every notebook, training its standard runs; `make 03` runs one
 	@$(RUN)
 
 figures: setup  ## run every notebook from the published predictions in runs/, training nothing
@@ -53,8 +53,8 @@ detector: setup  ## train the hate detector into build/detector: up to two hours
 accept: setup  ## show by tiny runs that an edit to hatelib moves no result, so that runs/ still holds
 	@OPENBLAS_NUM_THREADS=1 "$(PY)" -m hatelib accept
 
-runs: setup  ## replace runs/ by this machine's runs, training any standard one that is missing
-	@$(RUN) --published=refresh
+runs: setup  ## train and publish the standard runs that runs/ lacks, and delete the unused ones
+	@$(RUN) --published=extend
 
 long-runs: setup  ## train the long runs that runs/ lacks, and publish each as it ends
 	@$(RUN) --long --published=extend
@@ -87,11 +87,8 @@ lint: setup  ## run ruff and mypy, and check the order of the layers
 lab: setup  ## open the notebooks in JupyterLab
 	JUPYTER_PREFER_ENV_PATH=1 "$(PY)" -m jupyterlab --notebook-dir=. $(LAB_FLAGS)
 
-restore: setup  ## put notebooks/, figures/ and runs/ back as they came, keeping yours under build/
-	@"$(PY)" -m hatelib restore
-
-release:  ## record the last commit's notebooks, figures and runs as what `make restore` returns to
-	git rev-parse HEAD:notebooks HEAD:figures HEAD:runs > .release.partial && mv .release.partial .release
+restore: setup  ## put notebooks/, figures/ and runs/ back as they came, keeping yours; NOTEBOOK=03 picks one
+	@"$(PY)" -m hatelib restore $(NOTEBOOK)
 
 site: setup  ## turn the executed notebooks and the docs into a book in build/site
 	@"$(PY)" -m hatelib site $(CHOICES)

@@ -13,16 +13,7 @@ import pandas as pd
 
 from hatelib.errors import HatelibError
 
-MANIFEST = "HATELIB_MANIFEST"
 _FORMULA = r"\s*[=+@-]"
-
-
-def track(path: Path) -> Path:
-    """Tell the notebook runner, if there is one, that the notebook is stale once `path` changes."""
-    if manifest := os.environ.get(MANIFEST):
-        with room_for(Path(manifest)), open(manifest, "a", encoding="utf-8") as file:
-            file.write(f"{path}\n")
-    return path
 
 
 @contextmanager

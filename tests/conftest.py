@@ -1,5 +1,4 @@
 import os
-import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -12,7 +11,6 @@ from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import make_splits
 from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
-from hatelib.execute.runner import XLA_CACHE
 from hatelib.profiles import get_profile
 from hatelib.runs.store import RunStore
 
@@ -21,12 +19,8 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Every process of the tests shares the cores, and what XLA compiles."""
+    """Every process of the tests shares the cores."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if "TF_XLA_FLAGS" not in os.environ:
-        folder = tempfile.TemporaryDirectory()
-        config.add_cleanup(folder.cleanup)
-        os.environ["TF_XLA_FLAGS"] = f'{XLA_CACHE}"{folder.name}"'
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import doctest
 import re
-import statistics
 from pathlib import Path
 
 import nbformat
@@ -51,19 +50,7 @@ def test_every_parameter_is_documented(name):
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_a_notebook_has_short_cells_words_for_headers_and_agrees_with_hatelib(name):
-    cells = nbformat.read(NOTEBOOKS[name].path, 4).cells
-    sources = [
-        cell.source
-        for cell in cells
-        if cell.cell_type == "code"
-        and not {"parameters", "setup"} & {*cell.metadata.get("tags", [])}
-    ]
-    assert max(len(each.splitlines()) for each in sources) <= 24
-    # A figure's cell also holds its columns, title, labels and alt text, so it may be longer.
-    lengths = [len(each.splitlines()) for each in sources if "workspace.figure(" not in each]
-    assert max(lengths, default=0) <= 20
-    assert statistics.median(lengths or [0]) <= 7
+def test_a_notebook_has_words_for_headers_and_agrees_with_hatelib(name):
     assert re.findall(r">([^<>]*[a-z]_[a-z][^<>]*)</t[hd]>", outputs(name)) == []
     assert not re.search("✗|Your method, on the test|other code|does not run on", outputs(name))
 

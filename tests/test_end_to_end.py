@@ -110,7 +110,6 @@ def test_the_demo_runs_every_notebook_and_solution_once(demo_run, project):
     assert ">Yours<" in shown(demo_run, "09")
     assert all("has the same code" in shown(demo_run, number) for number in ("03", "04"))
     assert "`make long PROFILE=demo PARAMS=" in shown(demo_run, "11")
-    assert call("make", "demo", *QUICK, cwd=project).count("is up to date") == len(NOTEBOOKS)
     assert not (project / "empty").exists()
 
 

@@ -12,7 +12,7 @@ from huggingface_hub import constants, hf_api
 from hatelib import HatelibError
 from hatelib.encoder import hub
 from hatelib.execute.plan import make_plan
-from hatelib.execute.preflight import check_models
+from hatelib.execute.preflight import check_before_training
 
 ROOT = Path(__file__).parents[1]
 SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
@@ -134,5 +134,5 @@ def test_every_model_that_cannot_be_had_is_named_with_its_setting(monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr(hub, "obstacle", lambda model: "It is gated." if "clip" in model else "")
     with pytest.raises(HatelibError, match=r"clip.*It is gated.*text_encoder=FOLDER"):
-        check_models(make_plan(ROOT, [], {"profile": "paper"}, {}))
-    check_models(make_plan(ROOT, [], {"profile": "paper"}, {"text_encoder": "tiny"}))
+        check_before_training(make_plan(ROOT, [], {"profile": "paper"}, {}))
+    check_before_training(make_plan(ROOT, [], {"profile": "paper"}, {"text_encoder": "tiny"}))

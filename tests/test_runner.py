@@ -1,6 +1,7 @@
 """The runner, on small stand-ins for the notebooks."""
 
 import os
+import random
 import re
 import signal
 import subprocess
@@ -16,10 +17,11 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from hatelib import HatelibError, Workspace
 from hatelib.cli import main
+from hatelib.execute import publishing
 from hatelib.execute.notebooks import find_notebooks
 from hatelib.execute.plan import make_plan
-from hatelib.execute.schedule import Forecast, next_to_start, ready
-from hatelib.execute.stamps import Stamp
+from hatelib.execute.runner import may_start
+from hatelib.runs.array_files import write_arrays
 from hatelib.workspace import data_options
 
 ROOT = Path(__file__).parents[1]
@@ -74,14 +76,10 @@ def ran(capsys, *arguments):
 
 
 @pytest.mark.slow
-def test_only_what_changed_runs_again(root, capsys):
-    assert ran(capsys, "02") == ["01", "02"]
-    assert ran(capsys, "02") == []
-    (root / "figures" / "out.csv").unlink()
-    assert ran(capsys, "02") == ["02"]
-    write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [7]}))")
-    assert ran(capsys, "02") == ["01", "02"]
-    assert pd.read_csv(root / "figures" / "out.csv")["alpha"].item() == 7
+def test_a_notebook_runs_after_those_that_it_needs_and_the_run_says_how_far_it_is(root, capsys):
+    assert main(["run", "02"]) == 0
+    said = re.findall(r"\[(\d of 2) after \d+ s\] Wrote notebooks/(..)", capsys.readouterr().err)
+    assert (said, out(root)) == ([("1 of 2", "01"), ("2 of 2", "02")], 0.05)
 
 
 @pytest.mark.slow
@@ -103,15 +101,27 @@ def test_a_failed_notebook_is_not_overwritten(root, capsys):
 
 
 @pytest.mark.slow
-def test_progress_from_outside_the_notebook_is_labelled_too(root, capsys):
+def test_progress_is_labelled_and_plots_show_whatever_the_environment(root, capsys, monkeypatch):
+    """IPython is configured as on Colab, with a kernel class that only Colab's Python has."""
+    (profile := root / "ipython" / "profile_default").mkdir(parents=True)
+    (profile / "ipython_config.py").write_text(
+        "c.IPKernelApp.kernel_class = 'google.colab._kernel.Kernel'\n"
+        "c.InteractiveShellApp.extensions = ['google.colab']"
+    )
+    monkeypatch.setenv("IPYTHONDIR", str(root / "ipython"))
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    monkeypatch.setenv("HATELIB_DATA_MIRROR", "notebooks")
     written = "\r  BERT:  40%|██  |\r    \rDone.\n"
-    dying = "atexit.register(os.write, 2, b'Task was destroyed but it is pending!')"
-    write(root, FIRST, f"import atexit, os\nos.write(2, {written.encode()!r})\n{dying}")
+    write(
+        root,
+        FIRST,
+        f"import os, sys\nsys.stderr.write({written!r})",
+        "assert os.path.isdir(os.environ['HATELIB_DATA_MIRROR'])",
+        "pd.Series([1, 2]).plot()",
+    )
     assert main(["run", "01"]) == 0
-    assert capsys.readouterr().err.split("\n")[1:-2] == [
-        "  [01] BERT:  40%|██  |",
-        "  [01] Done.",
-    ]
+    assert re.findall(r"\[01\] (.*)", capsys.readouterr().err) == ["BERT:  40%|██  |", "Done."]
+    assert "image/png" in (root / "notebooks" / f"{FIRST}.ipynb").read_text()
 
 
 @pytest.mark.slow
@@ -120,8 +130,9 @@ def test_notebooks_run_together_and_a_failure_stops_only_those_that_need_it(root
     write(root, FIRST, "open('first', 'w')\n" + wait.format("other") + "1 / 0")
     write(root, "06_crehate_culture_mf", wait.format("first") + "open('other', 'w')")
     assert main(["run", "02", "05", "06", "--jobs", "2"]) == 2
-    assert "ZeroDivisionError" in capsys.readouterr().err.splitlines()[-2]
-    assert sorted(path.name[:2] for path in root.glob("build/standard/stamps/*")) == ["05", "06"]
+    said = capsys.readouterr().err
+    assert "ZeroDivisionError" in said.splitlines()[-2]
+    assert sorted(re.findall("Wrote notebooks/(..)", said)) == ["05", "06"]
 
 
 @pytest.mark.slow
@@ -152,28 +163,20 @@ def test_a_parameter_of_a_notebook_that_is_not_run_gets_a_notice(capsys):
     )
 
 
-def test_no_notebook_starts_before_those_that_it_needs(root):
-    waiting, finished = make_plan(root, [], {}, {}), []
-    while waiting:
-        starting = ready(waiting, [])
-        assert all(set(job.notebook.needs) <= set(finished) for job in starting)
-        waiting = [job for job in waiting if job not in starting]
-        assert ready(waiting, starting) == []
-        finished += [job.notebook.number for job in starting]
-    assert (len(finished), finished[-1]) == (len(NOTEBOOKS), "00")
-
-
-@pytest.mark.parametrize(("gigabytes", "most"), [(1, 1), (7, 2), (64, 2)])
-def test_notebooks_run_together_only_if_they_fit_in_memory(root, gigabytes, most):
-    waiting, running, together = make_plan(root, [], {}, {}), [], []
-    while waiting:
-        while len(running) < 2 and (job := next_to_start(waiting, running, gigabytes)):
-            waiting.remove(job)
-            running.append(job)
-        together.append([job.notebook.gigabytes for job in running])
-        running.pop(0)
-    assert max(map(len, together)) == most
-    assert all(sum(each) <= gigabytes for each in together if len(each) == 2)
+@pytest.mark.parametrize("trains", [True, False])
+@pytest.mark.parametrize("seed", range(5))
+def test_whichever_ends_first_the_order_is_kept_and_a_heavy_notebook_trains_alone(trains, seed):
+    waiting, running, finished = list(NOTEBOOKS.values()), [], []
+    rng, beside_heavy = random.Random(seed), []
+    while waiting or running:
+        for each in list(waiting):
+            if len(running) < 2 and may_start(each, waiting, running, trains):
+                assert not trains or set(each.after) <= set(finished)
+                waiting.remove(each)
+                running.append(each)
+        beside_heavy += [len(running) - 1 for each in running if each.heavy]
+        finished.append(running.pop(rng.randrange(len(running))).number)
+    assert (finished[-1], max(beside_heavy)) == ("00", 0 if trains else 1)
 
 
 @pytest.mark.parametrize(
@@ -186,6 +189,7 @@ def test_notebooks_run_together_only_if_they_fit_in_memory(root, gigabytes, most
         (["--profile", "quick"], "no profile 'quick'"),
         (["--corpus", "../up"], "letters and digits"),
         (["42"], "no notebook '42'"),
+        (["01", "--culture-file", "my.csv"], "CULTURE_FILE is for the culture study"),
     ],
 )
 def test_bad_commands_stop_before_any_work(root, capsys, arguments, message):
@@ -195,7 +199,7 @@ def test_bad_commands_stop_before_any_work(root, capsys, arguments, message):
 
 
 def test_a_missing_upstream_notebook_is_named(root):
-    with pytest.raises(HatelibError, match=r"notebook 01 has not been run.*make 01"):
+    with pytest.raises(HatelibError, match=r"missing. Run notebook 01.*make 01"):
         Workspace().load("t", made_by="01")
     (root / "notebooks" / f"{FIRST}.ipynb").unlink()
     with pytest.raises(HatelibError, match="needs notebook 01, which is missing"):
@@ -219,11 +223,12 @@ def test_the_command_in_a_message_works_for_the_profile_and_data_in_use(root):
 def test_only_make_long_trains_a_long_run_and_a_notebook_may_end_for_want_of_data(root, capsys):
     ask = (
         "from hatelib.errors import NothingMore, NotTrained\nfrom hatelib.runs.naming import Work\n"
-        "try: found = w.long_store.result(Work.of('long', 1, title='It'), lambda: {'alpha': [3]})\n"
+        "work = Work.of('a', 1, family='culture')\n"
+        "try: found = w.long_store.result(work, lambda: {'alpha': [3]})\n"
         "except NotTrained: raise NothingMore('It is not trained.')"
     )
     publish = "w.write_result('out', pd.DataFrame({'alpha': found['alpha']}))"
-    write(root, "20_mine", ask, publish, long_minutes=1)
+    write(root, "20_mine", ask, publish)
     for path in root.glob("notebooks/[01]*"):
         path.unlink()
     assert ran(capsys) == ["20"]
@@ -234,34 +239,50 @@ def test_only_make_long_trains_a_long_run_and_a_notebook_may_end_for_want_of_dat
     assert (ran(capsys, "--long"), out(root)) == (["20"], 3)
 
 
-def test_restoring_returns_to_the_release_over_a_students_commits_and_keeps_theirs(root):
-    def commit():
+def test_make_figures_fails_if_a_listed_run_is_not_opened(root):
+    (root / "runs").mkdir()
+    (root / "runs" / "index.csv").write_text("file\nlong/a.npz\nb.npz")
+    publishing.check_all_opened(root, {"long/a.npz", "b.npz"})
+    with pytest.raises(HatelibError, match=r"opened 1 of the runs.*long/a\.npz"):
+        publishing.check_all_opened(root, {"b.npz"})
+
+
+def test_make_runs_deletes_only_the_standard_runs_that_were_not_opened(root):
+    names = ["dialect/unused.npz", "dialect/used.npz", "long/dialect/unused.npz"]
+    for name in names:
+        write_arrays(root / "runs" / name, {"about": "{}"}, 2)
+    Workspace().write_result("00_headlines", pd.DataFrame({"value": [1]}))
+    publishing.write_index(root)
+    publishing.finish(root, {"dialect/used.npz"})
+    assert pd.read_csv(root / "runs" / "index.csv")["file"].tolist() == names[1:]
+    assert (root / "runs" / "headlines.csv").read_text() == "value\n1\n"
+
+
+def test_restoring_returns_to_what_was_cloned_and_keeps_the_students_version(root, capsys):
+    def git(*commands):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-        for command in (["init"], ["add", "."], [*who, "commit", "-m", "Next"]):
-            subprocess.run(["git", *command], check=True, capture_output=True)
+        for command in commands:
+            subprocess.run(["git", *who, *command.split()], check=True, capture_output=True)
 
-    def make(target, folder):
-        command = ["make", target, f"HATELIB_PYTHON={sys.executable}"]
-        subprocess.run(command, cwd=folder, env={**os.environ, "MAKEFLAGS": ""}, check=True)
-
-    (root / "notebooks" / "Makefile").write_text((ROOT / "notebooks" / "Makefile").read_text())
     for folder in ("figures", "runs"):
         (root / folder).mkdir()
         (root / folder / "a.csv").write_text("ours")
-    commit()
-    make("release", root)
-    notebook = root / "notebooks" / f"{FIRST}.ipynb"
-    original = notebook.read_bytes()
-    notebook.write_text("a failed run")
-    (root / "figures" / "a.csv").unlink()
-    (root / "notebooks" / "mine.py").write_text("mine")
-    commit()
-    make("restore", root / "notebooks")
-    assert (notebook.read_bytes(), (root / "figures" / "a.csv").read_text()) == (original, "ours")
-    assert [each.read_text() for each in root.glob("build/before-restore/*/*/*")] == [
-        "a failed run"
-    ]
-    assert (root / "notebooks" / "mine.py").exists()
+    git("init", "add .", "commit -m Ours", "clone . ../clone")
+    os.chdir(clone := root.parent / "clone")
+    first, second = (clone / "notebooks" / f"{name}.ipynb" for name in (FIRST, SECOND))
+    original = first.read_bytes()
+    for path in (first, second, clone / "notebooks" / "mine.py"):
+        path.write_text("homework")
+    (clone / "figures" / "a.csv").unlink()
+    git("add .", "commit -m Mine")
+
+    assert main(["restore", "01"]) == 0
+    assert re.findall("Restored (.*)[.]", capsys.readouterr().err) == [f"notebooks/{first.name}"]
+    assert (first.read_bytes(), second.read_text()) == (original, "homework")
+    assert main(["restore"]) == 0
+    assert (clone / "figures" / "a.csv").read_text() == "ours"
+    kept = [each.read_text() for each in clone.glob("build/before-restore/*/*/*")]
+    assert (kept, (clone / "notebooks" / "mine.py").exists()) == (["homework"] * 2, True)
 
 
 @pytest.mark.parametrize(
@@ -298,55 +319,17 @@ def test_a_published_table_is_safe_in_a_spreadsheet_and_reads_back_whole(root):
     pd.testing.assert_frame_equal(Workspace().read_result("t"), table)
 
 
-@pytest.mark.slow
-def test_a_students_notebook_runs_and_notices_its_modules_and_files(root, capsys):
-    (root / "notebooks" / "mine.py").write_text("FACTOR = 2")
-    (root / "extra.txt").write_text("1")
-    table = "w.load('t', made_by='01') * mine.FACTOR + float(open('../extra.txt').read())"
-    write(root, "20_mine", "import mine", f"w.write_result('out', {table})", needs=["01"])
-    assert (ran(capsys, "20"), out(root)) == (["01", "20"], 1.1)
-    assert ran(capsys, "20_mine") == []
-    (root / "notebooks" / "mine.py").write_text("FACTOR = 20")
-    assert (ran(capsys, "20"), out(root)) == (["20"], 2)
-    (root / "extra.txt").write_text("2")
-    assert (ran(capsys, "20"), out(root)) == (["20"], 3)
-
-
-@pytest.mark.slow
-def test_run_all_makes_what_is_missing_or_out_of_date_and_leaves_the_notebooks_alone(root):
-    write(root, SECOND, "w.save('u', w.load('t', made_by='01'))", needs=["01"])
-    write(root, "20_mine", "w.write_result('out', w.load('u', made_by='02'))")
-
-    def run_all():
-        before = [path.read_bytes() for path in sorted(root.glob("notebooks/*"))]
-        command = [sys.executable, "-m", "papermill", "20_mine.ipynb", os.devnull]
-        subprocess.run(command, cwd=root / "notebooks", check=True, capture_output=True)
-        assert [path.read_bytes() for path in sorted(root.glob("notebooks/*"))] == before
-        return out(root)
-
-    assert run_all() == 0.05
-    write(root, FIRST, "w.save('t', pd.DataFrame({'alpha': [7]}))")
-    assert run_all() == 7
-    # An edited copy of a notebook saves under the same name, but its table is not taken for it.
-    write(root, f"{SECOND}-Copy1", "w.save('u', pd.DataFrame({'alpha': [-1]}))")
-    by_hand = [sys.executable, "-m", "papermill", f"{SECOND}-Copy1.ipynb", os.devnull]
-    subprocess.run(by_hand, cwd=root / "notebooks", check=True, capture_output=True)
-    assert run_all() == 7
-
-
-def test_a_script_is_told_that_a_table_is_out_of_date(root, capsys):
+def test_a_saved_table_keeps_its_facts_and_a_damaged_one_is_named(root):
     Workspace().save("t", pd.DataFrame({"a": [1]}), mine=1)
-    assert Workspace().load("t", made_by="01").attrs == {"format": 1, "mine": 1}
-    assert capsys.readouterr().err == ""
-    write(root, FIRST, "edited = True")
-    Workspace().load("t", made_by="01")
-    assert f"out of date: notebooks/{FIRST}.ipynb has changed" in capsys.readouterr().err
+    assert Workspace(variant="v").load("t", made_by="01").attrs == {"format": 1, "mine": 1}
+    (root / "build" / "standard" / "t.parquet").write_text("half")
+    with pytest.raises(HatelibError, match=r"damaged.*make 01"):
+        Workspace().load("t", made_by="01")
 
 
 @pytest.mark.parametrize(
     ("declared", "message"),
     [
-        ({"need": ["01"]}, "may hold only study, needs"),
         ({"study": "music"}, "must be one of dialect"),
         ({"needs": ["20"]}, "wait for each other"),
     ],
@@ -355,6 +338,12 @@ def test_bad_metadata_is_named(root, declared, message):
     write(root, "20_mine", **declared)
     with pytest.raises(HatelibError, match=message):
         make_plan(root, [], {}, {})
+
+
+def test_metadata_that_is_not_used_gets_a_notice(root, capsys):
+    write(root, "20_mine", need=["01"])
+    make_plan(root, [], {}, {})
+    assert "`need` in the metadata of 20_mine.ipynb has no effect" in capsys.readouterr().err
 
 
 def test_two_files_never_share_a_folder(root):
@@ -374,11 +363,10 @@ def test_two_files_never_share_a_folder(root):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cells", [["import sys; sys.exit(0)", "1"], ["import sys; sys.exit()"]])
-def test_a_notebook_that_ends_early_is_not_up_to_date(root, capsys, cells):
+def test_a_notebook_that_ends_early_fails(root, capsys, cells):
     write(root, FIRST, *cells)
     assert main(["run", "01"]) == 2
     assert "ended early" in capsys.readouterr().err
-    assert not (root / "build/standard/stamps").exists()
 
 
 @pytest.mark.slow
@@ -392,34 +380,3 @@ def test_terminating_make_stops_its_kernels(root):
     make.send_signal(signal.SIGTERM)
     assert make.wait(60) != 0
     assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
-
-
-def test_a_notebook_is_expected_to_train_unless_it_has_run_with_these_parameters(root):
-    def stamp(**overrides):
-        (job,) = make_plan(root, ["01"], {"variant": "mine"}, overrides)
-        return Stamp(job, nbformat.read(job.notebook.path, 4), "ignore")
-
-    (module := root / "mine.py").write_text("X = 1")
-    Workspace().store.folder.mkdir(parents=True, exist_ok=True)
-    assert not stamp().has_trained()
-    stamp().write([module], time.time() + 1, {})
-    write(root, FIRST, "a_new_cell = 1")
-    assert (stamp().is_fresh(), stamp().has_trained()) == (False, True)
-    assert not stamp(alpha="0.2").has_trained()
-    module.write_text("X = 2")
-    assert not stamp().has_trained()
-
-
-def test_the_time_left_follows_the_pace_so_far(root, monkeypatch):
-    for name in list(NOTEBOOKS)[1:4]:
-        write(root, name, minutes=9)
-    first, *rest = jobs = make_plan(root, ["01", "02", "03"], {}, {})
-    forecast, clock = Forecast(jobs, 1, training=["01", "02", "03"]), [0]
-    monkeypatch.setattr("hatelib.execute.schedule.time.monotonic", lambda: clock[0])
-    assert forecast.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 27 min left."
-    forecast.start(first)
-    clock[0] = 19 * 60
-    forecast.finish(first)
-    assert forecast.report(rest, []) == "Progress: 1 of 3 notebooks done, about 36 min left."
-    reading = Forecast(jobs, 1, training=[])
-    assert reading.report(jobs, []) == "Progress: 0 of 3 notebooks done, about 2 min left."

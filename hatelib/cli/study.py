@@ -41,7 +41,6 @@ def _run(args: argparse.Namespace) -> None:
         args.notebooks,
         _choices(args),
         _overrides(args.params),
-        force=args.force,
         workers=args.jobs,
         published=args.published or "ignore",
         long=args.long,
@@ -57,7 +56,7 @@ def _init(args: argparse.Namespace) -> None:
 def _restore(args: argparse.Namespace) -> None:
     from hatelib.execute.restore import restore
 
-    restore(project_root())
+    restore(project_root(), args.notebooks)
 
 
 def _accept(args: argparse.Namespace) -> None:
@@ -90,11 +89,10 @@ def _add_choices(parser: argparse.ArgumentParser) -> None:
 
 def add_commands(commands: Any) -> None:
     """Add them to the subcommands of a parser."""
-    run = commands.add_parser("run", help="run the notebooks that are out of date")
+    run = commands.add_parser("run", help="run the notebooks")
     run.set_defaults(command=_run)
     run.add_argument("notebooks", nargs="*", help="numbers or names (default: all)")
     _add_choices(run)
-    run.add_argument("--force", action="store_true", help="run even if up to date")
     run.add_argument("--long", action="store_true", help="train the long runs too")
     run.add_argument("--jobs", type=int, default=0, help="notebooks at once (default: up to 2)")
     run.add_argument("--published", choices=USES, help="the use of runs/ (default: ignore)")
@@ -106,6 +104,7 @@ def add_commands(commands: Any) -> None:
 
     restore = commands.add_parser("restore", help="put the notebooks and results back as they came")
     restore.set_defaults(command=_restore)
+    restore.add_argument("notebooks", nargs="*", help="numbers or names (default: everything)")
 
     accept = commands.add_parser("accept", help="show that an edit to hatelib moves no result")
     accept.set_defaults(command=_accept)

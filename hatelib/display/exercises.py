@@ -17,7 +17,6 @@ from IPython.utils.capture import capture_output
 from hatelib.display.names import words
 from hatelib.display.prose import say
 from hatelib.errors import HatelibError
-from hatelib.files import track
 from hatelib.workspace import project_root
 
 # Under this name a kernel keeps the notebook's variables as they were before any exercise.
@@ -108,7 +107,7 @@ def _solve(path: Path) -> tuple[dict[str, Any], Any]:
     scope = {**variables, **variables.get(_BEFORE, {})}
     scope.pop("answer", None)
     with capture_output(stderr=False) as shown:
-        exec(compile(track(path).read_bytes(), path, "exec"), scope)
+        exec(compile(path.read_bytes(), path, "exec"), scope)
     return scope, shown
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import nbformat
 
 from hatelib.errors import HatelibError
+from hatelib.progress import notice
 
 STUDIES = ("dialect", "culture", "both")
 
@@ -25,10 +26,8 @@ class Notebook:
     after: tuple[str, ...] = ()
     last: bool = False
     models: tuple[str, ...] = ()
-    minutes: float = 0.25
-    paper_texts: float = 0
-    long_minutes: float = 0
-    gigabytes: float = 2.5
+    heavy: bool = False
+    runs: str = "0"
 
     @property
     def number(self) -> str:
@@ -68,8 +67,11 @@ def _describe(path: Path) -> Notebook:
     contents = read(path)
     defaults, said = _defaults(contents, path.name), contents.metadata.get("hatelib", {})
     known = [field.name for field in fields(Notebook)][2:]
-    if not isinstance(said, dict) or set(said) - set(known):
-        raise HatelibError(f"The hatelib metadata of {path.name} may hold only {', '.join(known)}.")
+    if not isinstance(said, dict):
+        raise HatelibError(f"The hatelib metadata of {path.name} must be a JSON object.")
+    for key in sorted(set(said) - set(known)):
+        notice(f"`{key}` in the metadata of {path.name} has no effect. Use {', '.join(known)}.")
+        del said[key]
     about: dict[str, Any] = {
         "study": "culture" if "culture_data" in defaults else "dialect",
         **said,

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ CHOICES = ("profile", "variant", *_DATA["dialect"], *_DATA["culture"])
 
 @dataclass(frozen=True)
 class Job:
-    """One notebook to run. `asked` is false if it is here only because another needs it.
+    """One notebook to run. `upstream` has the numbers of those whose tables it needs.
 
     `data_options` say how its data is read, unless that is as in the study as published.
     """
@@ -26,7 +26,6 @@ class Job:
     notebook: Notebook
     parameters: dict[str, Any]
     workspace: Workspace
-    asked: bool
     upstream: set[str]
     data_options: dict[str, Any] | None = None
 
@@ -76,14 +75,12 @@ def make_plan(
     names: Sequence[str],
     choices: Mapping[str, str],
     overrides: Mapping[str, str],
-    long: bool = False,
 ) -> list[Job]:
     """The jobs for some notebooks, or for all of them if none is named.
 
     `choices` holds the profile and the data. Choosing data for one study alone leaves the other
     out. `overrides` holds notebook parameters and profile settings, and sends the output to a
-    variant so that the committed notebooks always show the defaults. `long` picks the notebooks
-    that have long runs.
+    variant so that the committed notebooks always show the defaults.
     """
     chosen = {
         name: value for name, value in {**choices, **overrides}.items() if name in CHOICES and value
@@ -99,15 +96,16 @@ def make_plan(
     studies = [study for study, (data, _) in _DATA.items() if data in chosen] or list(_DATA)
     notebooks = find_notebooks(root)
     everything = [number for number, each in notebooks.items() if each.study in (*studies, "both")]
-    if long:
-        everything = [number for number in everything if notebooks[number].long_minutes]
-        notebooks |= {
-            n: replace(notebooks[n], minutes=notebooks[n].long_minutes) for n in everything
-        }
     if not (asked := [resolve(name, notebooks) for name in names] or everything):
         raise HatelibError("There is no notebook to run. `make restore` puts them back.")
     planned = [notebooks[number] for number in sorted(with_upstream(asked, notebooks))]
 
+    for study, (data, file) in _DATA.items():
+        if data in chosen and not any(each.study in (study, "both") for each in planned):
+            raise HatelibError(
+                f"{(file if file in chosen else data).upper()} is for the {study} study, and none "
+                "of its notebooks was asked for. Ask for one of them, or for `all`."
+            )
     _check_overrides(overrides, planned, notebooks)
     settings = {name: literal(text) for name, text in overrides.items() if name in SETTING_NAMES}
 
@@ -124,6 +122,5 @@ def make_plan(
         first = notebooks.get(data_options.FIRST_NOTEBOOK[home])
         if first and not workspace.is_plain_study:
             options = first.defaults | _parameters(first, {**chosen, **overrides})
-        is_asked = notebook.number in asked
-        jobs.append(Job(notebook, parameters, workspace, is_asked, upstream, options))
+        jobs.append(Job(notebook, parameters, workspace, upstream, options))
     return jobs

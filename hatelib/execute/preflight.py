@@ -28,7 +28,7 @@ def _needed(job: Job) -> Iterator[tuple[str, str]]:
                 yield model, f"{setting} or leave_out={name}"
 
 
-def check_models(jobs: Sequence[Job]) -> None:
+def check_before_training(jobs: Sequence[Job]) -> None:
     """Name every model that is neither on this machine nor to be had from the hub."""
     needed = sorted({pair for job in jobs for pair in _needed(job)})
     obstacles = {model: hub.obstacle(model) for model in {model for model, _ in needed}}

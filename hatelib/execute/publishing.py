@@ -1,37 +1,37 @@
-"""Finishing `make runs`, and comparing a fresh `make all` with what it published."""
+"""Keeping runs/ in step with the notebooks, given the published runs that they `opened`."""
 
-from collections.abc import Collection
+import shutil
+from collections.abc import Set
 from pathlib import Path
 
-from hatelib.files import read_csv, to_csv, write_text
-from hatelib.papers.headlines import compare, headlines
+from hatelib.errors import HatelibError
+from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
-from hatelib.runs.published import catalogue
-from hatelib.workspace import Workspace
+from hatelib.runs.published import catalogue, listed
 
 
-def write_index(workspace: Workspace) -> None:
+def write_index(root: Path) -> None:
     """List the published runs in runs/index.csv."""
-    folder = workspace.root / "runs"
-    listed = catalogue(folder)
-    write_text(folder / "index.csv", to_csv(listed))
-    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    notice(f"runs/ holds {len(listed)} runs, in {size / 1e6:.1f} MB. Commit it with the figures.")
+    write_text(root / "runs" / "index.csv", to_csv(catalogue(root / "runs")))
 
 
-def finish_publishing(workspace: Workspace, used: Collection[Path]) -> None:
-    """Delete the standard runs that no notebook `used`, and describe the rest.
+def finish(root: Path, opened: Set[str]) -> None:
+    """Delete the standard runs that no notebook uses. Only a person deletes a long one."""
+    folder = root / "runs"
+    for name in listed(folder) - opened:
+        if not name.startswith("long/"):
+            (folder / name).unlink()
+    write_index(root)
+    shutil.copyfile(root / "figures" / "00_headlines.csv", folder / "headlines.csv")
+    size = sum(path.stat().st_size for path in folder.rglob("*.npz"))
+    notice(f"runs/ holds {size / 1e6:.1f} MB. Commit it with the figures and the notebooks.")
 
-    Long runs are a folder deeper, and only a person deletes one.
-    """
-    folder = workspace.root / "runs"
-    for path in set(folder.glob("*/*.npz")) - set(used):
-        path.unlink()
-    write_text(folder / "headlines.csv", to_csv(headlines(workspace)))
-    write_index(workspace)
 
-
-def report_distance(workspace: Workspace) -> None:
-    """Say how far the headline figures in figures/ are from the published ones."""
-    if (path := workspace.root / "runs" / "headlines.csv").exists():
-        notice(compare(headlines(workspace), read_csv(path)))
+def check_all_opened(root: Path, opened: Set[str]) -> None:
+    """A notebook leaves out a long run that it cannot find, which must not pass in silence."""
+    if unused := sorted(listed(root / "runs") - opened):
+        raise HatelibError(
+            f"No notebook opened {len(unused)} of the runs in runs/index.csv, such as {unused[0]}, "
+            "so the figures may lack results. An edit has changed their names, or what the "
+            "notebooks ask for. Undo it, or delete those runs and run `make runs`."
+        )

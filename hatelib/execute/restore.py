@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from hatelib.errors import HatelibError
@@ -12,47 +13,47 @@ from hatelib.files import atomic, sha256_if_there
 from hatelib.progress import notice
 
 _RESTORED = ("notebooks", "figures", "runs")
-
-
-def _released(root: Path, scratch: Path) -> bool:
-    """Lay out the released folders in `scratch`, if the project's git history has them.
-
-    The file `.release` names each folder's contents as git does, so no later commit can change
-    what they are. `make release` writes it.
-    """
-    if not ((root / ".git").exists() and (root / ".release").exists() and shutil.which("git")):
-        return False
-    for folder, tree in zip(_RESTORED, (root / ".release").read_text().split(), strict=False):
-        archive = scratch / f"{folder}.tar"
-        command = ["git", "archive", f"--output={archive}", f"--prefix={folder}/", tree]
-        if subprocess.run(command, cwd=root, capture_output=True, check=False).returncode:
-            return False
-        shutil.unpack_archive(archive, scratch, filter="data")
-    return True
+# What was last pulled, so that a student's own commits do not count. Failing that, the last commit.
+_HANDED_OUT = ("@{upstream}", "origin/HEAD", "HEAD")
 
 
 def _originals(root: Path, scratch: Path) -> Path:
-    """A folder with the files of the release: from git, or else from the installed package."""
-    if _released(root, scratch):
-        return scratch
-    if template().resolve() == root.resolve():
-        raise HatelibError(
-            "This folder has no git history that holds the release, so it has no first copy to go "
-            "back to. Download the study again. `make figures` also makes the outputs and "
-            "figures again."
-        )
-    return template()
+    """A folder with the files as they came: from git, or else from the installed package."""
+    if template().resolve() != root.resolve() and not (root / ".git").exists():
+        return template()
+    archive = scratch / "originals.tar"
+    for commit in _HANDED_OUT if shutil.which("git") else ():
+        command = ["git", "archive", f"--output={archive}", commit, *_RESTORED]
+        if not subprocess.run(command, cwd=root, capture_output=True, check=False).returncode:
+            shutil.unpack_archive(archive, scratch, filter="data")
+            return scratch
+    raise HatelibError(
+        "This folder has no git history, so it has no first copy to go back to. Download the "
+        "study again. `make figures` also makes the outputs and figures again."
+    )
 
 
-def restore(root: Path) -> None:
+def _files(source: Path, notebooks: Sequence[str]) -> list[Path]:
+    """Some notebooks and their figures or, if none is named, all that is restored."""
+    if not notebooks:
+        return [path for folder in _RESTORED for path in (source / folder).rglob("*")]
+    found = []
+    for name in notebooks:
+        if not (named := list(source.glob(f"notebooks/{Path(name).stem}*.ipynb"))):
+            raise HatelibError(f"There is no notebook {name!r}. Give its number, such as 03.")
+        for path in named:
+            found += [path, *source.glob(f"figures/{path.name[:2]}_*")]
+    return found
+
+
+def restore(root: Path, notebooks: Sequence[str] = ()) -> None:
     """Put back each file that differs, and keep the present one under build/."""
     kept = root / "build" / "before-restore" / time.strftime("%Y-%m-%d-%H%M%S")
     with tempfile.TemporaryDirectory() as scratch:
         source = _originals(root, Path(scratch))
         names = [
             path.relative_to(source)
-            for folder in _RESTORED
-            for path in (source / folder).rglob("*")
+            for path in sorted(_files(source, notebooks))
             if path.is_file()
             and sha256_if_there(path) != sha256_if_there(root / path.relative_to(source))
         ]
@@ -61,7 +62,10 @@ def restore(root: Path) -> None:
                 if origin.exists():
                     with atomic(target) as written:
                         shutil.copyfile(origin, written)
-    where = f" Yours are in {kept.relative_to(root)}." if kept.exists() else ""
-    notice(f"Restored {len(names)} file(s).{where}")
+            notice(f"Restored {name}.")
+    if not names:
+        notice("Nothing had changed.")
+    if kept.exists():
+        notice(f"Your versions are in {kept.relative_to(root)}.")
     if any(name.suffix == ".ipynb" for name in names):
         notice("In JupyterLab, reload each open notebook from disk, or it will save over them.")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ import pandas as pd
 
 from hatelib.data.corpora import FROM_FILE
 from hatelib.errors import HatelibError
-from hatelib.files import atomic, read_csv, to_csv, track, write_text
+from hatelib.files import atomic, read_csv, to_csv, write_text
 from hatelib.profiles import get_profile, require
 from hatelib.progress import remark
 from hatelib.workspace import commands, own_files
@@ -100,7 +101,7 @@ class Workspace:
     @property
     def warning(self) -> str:
         """A paragraph that the demo must begin with, unless the runner puts it above the title."""
-        if self.profile.name == "demo" and not commands.runner_choices():
+        if self.profile.name == "demo" and commands.GIVEN not in os.environ:
             return f"{INVENTED}\n\n"
         return ""
 
@@ -112,14 +113,16 @@ class Workspace:
 
     def command(self, target: str) -> str:
         """The `make` command for a target, with this workspace's profile, data and settings."""
-        choices = commands.runner_choices() or self.choices
-        if self.data in FROM_FILE and not choices.get(file := _FILE_SETTING[self.study]):
-            choices = {**choices, file: own_files.claimed(self.plain_folder, self.study) or "FILE"}
-        return commands.as_make_command(target, choices)
+        choices = dict(self.choices)
+        if self.data in FROM_FILE:
+            file = own_files.claimed(self.plain_folder, self.study)
+            choices[_FILE_SETTING[self.study]] = file or "FILE"
+        variables = os.environ.get(commands.GIVEN) or commands.as_make_variables(choices)
+        return f"make {target} {variables}".strip()
 
     def side_file(self, path: str) -> Path | str:
         """Any file of the user's, relative to the project's root. "" stays ""."""
-        return track(self.root / Path(path).expanduser()) if path else ""
+        return self.root / Path(path).expanduser() if path else ""
 
     def user_file(self, path: str) -> Path | str:
         """The same for the user's main file, whose results get a folder of their own."""
@@ -159,11 +162,11 @@ class Workspace:
 
     def write_result(self, name: str, table: pd.DataFrame) -> None:
         """Write a table of results as `figures/<name>.csv`."""
-        write_text(track(self.figures / f"{name}.csv"), to_csv(table))
+        write_text(self.figures / f"{name}.csv", to_csv(table))
 
     def read_result(self, name: str) -> pd.DataFrame | None:
         """A table of results from `figures/`, or None if its notebook has not been run."""
-        path = track(self.figures / f"{name}.csv")
+        path = self.figures / f"{name}.csv"
         return read_csv(path, text_columns=("fold", "group")) if path.exists() else None
 
     def figure(self, name: str, figure: "Figure", table: pd.DataFrame | None, alt: str) -> None:
@@ -174,7 +177,7 @@ class Workspace:
 
         png = io.BytesIO()
         render(figure, png, self.caption)
-        with atomic(track(self.figures / f"{name}.png")) as scratch:
+        with atomic(self.figures / f"{name}.png") as scratch:
             scratch.write_bytes(png.getvalue())
         if table is not None:
             self.write_result(name, table)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hatelib.files import track, write_text
+from hatelib.files import write_text
 from hatelib.workspace import Workspace
 
 OPTIONS_FORMAT = 1
@@ -29,7 +29,7 @@ NAMES = {
 
 
 def _path(folder: Path, study: str) -> Path:
-    return track(folder / f"{study}_options.json")
+    return folder / f"{study}_options.json"
 
 
 def remember(workspace: Workspace, parameters: Mapping[str, Any]) -> dict[str, Any]:
