@@ -4,6 +4,8 @@ import errno
 import hashlib
 import os
 import re
+import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,17 +32,47 @@ def room_for(path: Path) -> Iterator[None]:
         ) from None
 
 
+def check_writable(path: Path) -> None:
+    """Refuse a file that could not be written. Long work asks before it starts."""
+    target = Path(os.path.realpath(path))
+    if path.is_dir():
+        raise HatelibError(f"{path} is a folder. Name a file.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise HatelibError(f"{path} is read-only. Change that, or choose another name.")
+    folder = next(each for each in target.parents if each.exists())
+    if not (_is_stream(path) or (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK))):
+        raise HatelibError(f"{path} cannot be written in {folder}. Choose another folder.")
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    """Yield a scratch path, whose contents become those of `path` if the block succeeds.
+
+    A file keeps its mode, a link is followed, and a pipe or a device is written to.
+    """
+    check_writable(path)
+    if _is_stream(path):
+        with room_for(path), tempfile.TemporaryDirectory() as folder:
+            yield (scratch := Path(folder, path.name))
+            path.write_bytes(scratch.read_bytes())
+        return
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with room_for(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.exists():
+                scratch.touch(0o600)  # It may be private, even while it is being written.
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -10,7 +10,7 @@ from hatelib import audit
 from hatelib.cli import reading
 from hatelib.encoder.classifier import POLICIES
 from hatelib.errors import HatelibError
-from hatelib.files import to_csv, write_text
+from hatelib.files import check_writable, to_csv, write_text
 from hatelib.progress import notice
 from hatelib.tables.values import listed
 
@@ -41,12 +41,12 @@ def _by_model(text: str, models: list[str], option: str) -> Any:
 
 
 def _check_written(args: argparse.Namespace, models: list[str]) -> None:
-    """Refuse to write over a file that is being read, or to write two things to one file."""
+    """Refuse a file that cannot be written, is being read, or is named for two things."""
     taken = [Path(each).expanduser() for each in (args.file, *models) if each]
     for option, name in (("--output", args.output), ("--scores", args.scores)):
         if not name:
             continue
-        path = Path(name)
+        check_writable(path := Path(name))
         for other in taken:
             both_exist = path.exists() and other.exists()
             if path.samefile(other) if both_exist else path.resolve() == other.resolve():
@@ -86,6 +86,7 @@ def _audit(args: argparse.Namespace) -> None:
         notice("\n".join(result.summary))
     if kind != "text" or output or not sys.stdout.isatty():  # And a text report, the notes.
         notice("\n".join(result.notes))
+    _check_written(args, models)  # Again, so that both files are written or neither.
     if args.scores:
         write_text(Path(args.scores), to_csv(result.scores))
         notice(f"Wrote {args.scores}.")
