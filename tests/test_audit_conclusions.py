@@ -61,6 +61,10 @@ UNCLEAR = {
         {"toxic": "0,1", "benign": "2"}, "--threshold 0.5",
         {"toxic": "0,1", "benign": "2", "threshold": 0.5},
     ),
+    "a question beside its answer": (
+        BASE.assign(answer=BASE["label"].map({1: "accept", 0: "reject"}), label="TOXIC"), {},
+        "'label', 'answer'", {"columns": {"label": "answer"}, "toxic": "accept"},
+    ),
     "no toxic label": (
         BASE.assign(prediction=FLAGS).replace({0: "normal", 1: "spam"}), {}, "--toxic",
         {"toxic": "spam"},
@@ -110,7 +114,11 @@ WRITERS = {
     "a score beside its decision": lambda path: (
         BASE.rename(columns={"prediction": "score"}).assign(predicted_label=FLAGS).to_csv(path)
     ),
-    "a long field": lambda path: BASE.assign(text=["tea\n" * 3000] + ["tea"] * 201).to_csv(path),
+    "our own word": lambda path: BASE.replace({"label": {0: "Harmless", 1: "toxic"}}).to_csv(path),
+    "merged cells": lambda path: BASE.set_index(["group", BASE.index]).to_excel(
+        path, engine="openpyxl", startrow=1
+    ),
+    "a long field": lambda path: BASE.assign(text=["tea\n" * 3000, *range(201)]).to_csv(path),
 }
 
 
@@ -142,6 +150,35 @@ def test_nested_fields_are_read_by_their_dotted_names(tmp_path):
         audit(path, columns={"prediction": "results.1.scores"})
 
 
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["1", "1,000", "1.0", "01", "1.000"], None),
+        (["1.1", "1.10"], None),
+        (["0.0", "1.0"], ["0", "1"]),
+        (["\x1b[31mred\x1b[0m", "b\x07\x9b\u202elue"], ["red", "blue"]),
+    ],
+)
+def test_a_name_is_not_a_number_or_a_command_to_the_terminal(names, shown):
+    rows = table(**{name: (at, 10) for at, name in enumerate(names)})
+    found = audit(rows).table.query("metric == 'toxic_fpr'").set_index("group")["value"]
+    assert found[shown or names].tolist() == [at / 10 for at in range(len(names))]
+
+
+@pytest.mark.parametrize(("high", "mark"), [("1,250", "comma"), ("1.250", "point")])
+def test_a_number_that_can_be_read_in_two_ways_is_refused(high, mark):
+    with pytest.raises(HatelibError, match=f"row 1 .* is {high}, whose {mark}"):
+        audit(BASE.replace({"prediction": {0.7: high, 0.1: "613"}}), threshold=800)
+    decimals = BASE.replace({"prediction": {0.7: high, 0.1: f"0{high[1:]}"}})
+    assert rates(decimals, threshold=1.25) == [0.4, 0.1]
+
+
+def test_a_count_of_rows_counts_rows():
+    rows = BASE.assign(prediction=FLAGS).replace({0: "odd"})
+    with pytest.raises(HatelibError, match="'odd' in 200 row"):
+        audit(rows.assign(label=rows["label"].mask(rows["label"] == 1, "toxic")))
+
+
 POST = "my neighbour keeps a dreadful goat"
 
 
@@ -166,6 +203,7 @@ def test_no_error_prints_a_post(tmp_path, text, options):
 def test_dialects_can_be_asked_for_beside_a_group_column(monkeypatch):
     monkeypatch.setattr("hatelib.dialect.tagger.published_tagger", generated_tagger)
     rows = BASE.assign(tweet=BASE["group"].map({"north": "blik", "south": "zorp"}), group="test")
+    rows["tweet"] += rows.index.map(" {}".format)
     assert rates(rows, dialects=True) == [0.1, 0.4]
     assert audit(rows, dialects=True).columns["text"] == "tweet"
 

@@ -101,7 +101,7 @@ def levels(table: Table, role: str) -> tuple[pd.Series, dict[str, str]]:
 
     The categories of several columns are crossed, and missing if any is.
     """
-    columns = {table.columns[e]: values.categories(table.rows[e]) for e in table.roles(role)}
+    columns = {table.columns[e]: table.names(e) for e in table.roles(role)}
     crossed = _cross(list(columns.values()))
     if crossed.nunique() > MAX_GROUPS:
         raise HatelibError(

@@ -111,7 +111,7 @@ def scored(
 
 def _numbers(table: Table, role: str, any_scale: bool, option: str) -> pd.Series:
     """A column's numbers. They must be from 0 to 1, unless they may be on `any_scale`."""
-    numbers, kind = values.numbers(table.rows[role]), role.split()[0]
+    numbers, kind = table.numbers(role), role.split()[0]
     if not (usable := np.isfinite(numbers) if any_scale else numbers.between(0, 1)).all():
         row = numbers.index[~usable][0]
         raise HatelibError(

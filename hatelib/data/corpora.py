@@ -112,7 +112,7 @@ def _from_file(
         )
     tweets, pair = pd.DataFrame({"raw": table.rows["text"], "label": labels}), GROUPS
     if "group" in table.rows:
-        group = values.categories(table.rows["group"])
+        group = table.names("group")
         order = values.order_groups(group, groups)
         if len(order) < 2 or len(values.listed(groups) or order) != 2:
             raise HatelibError(

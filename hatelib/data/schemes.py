@@ -20,7 +20,19 @@ _TOXIC = (
     "hateful",
     "hate speech",
 )
-_BENIGN = ("0", "false", "no", "benign", "normal", "neither", "none", "not", "neutral", "spam")
+_BENIGN = (
+    "0",
+    "false",
+    "no",
+    "benign",
+    "harmless",
+    "normal",
+    "neither",
+    "none",
+    "not",
+    "neutral",
+    "spam",
+)
 _MAX_CLASSES = 20
 _REMEDY = "(toxic= and benign= in PARAMS, or --toxic and --benign for an audit)"
 
@@ -37,7 +49,7 @@ def is_benign(name: str) -> bool:
 
 
 def _unknown(labels: pd.Series, label: str, file: str, remedy: str) -> HatelibError:
-    rows = labels.index[labels == label]
+    rows = labels.index[labels == label].unique().sort_values()  # A row may have it twice.
     return HatelibError(
         f"Unknown label {quoted(label)} in {len(rows):,} row(s) of {file}, first in row "
         f"{rows[0]}. {remedy}"

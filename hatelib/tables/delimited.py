@@ -97,6 +97,11 @@ def _check_quotes(name: str, cells: pd.DataFrame, mark: str, known: set[str]) ->
 
 def read(name: str, text: str, columns: Columns, notes: list[str]) -> pd.DataFrame:
     """The rows under a text's header, by the rules of CSV or else with quotes as they stand."""
+    if re.search(r'"\{""ImportId"":', text[:1_000_000]):
+        raise HatelibError(
+            f"{name} has two more rows of headings under its header, as Qualtrics writes them. "
+            "Delete those two rows."
+        )
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_BYTES))
     text = text.replace("\r", _RETURN)
     first, mark, header, is_header = _header(text, columns)

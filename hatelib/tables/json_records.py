@@ -66,6 +66,7 @@ def nested(value: Any, dotted: str) -> Any:
 def _records(name: str, text: str, columns: Columns) -> Iterator[tuple[int, Any]]:
     """Each record, with its line's number in JSON Lines and otherwise its own."""
     if re.match(r"\s*\{.*\}\s*\n\s*\{", text):
+        limits.check_size(name, rows=text.count("\n") - 1)
         for number, line in enumerate(text.rstrip().split("\n"), 1):
             yield number, _parse(line, number, name) if line.strip() else {}
     else:

@@ -4,6 +4,7 @@ from hatelib.errors import HatelibError
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
+MAX_CHARACTERS = 1_000_000  # Of one text.
 
 
 def check_size(name: str, *, size: int = 0, rows: int = 0) -> None:

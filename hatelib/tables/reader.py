@@ -12,11 +12,10 @@ from hatelib.tables.columns import Columns
 
 FRAME = "The table"  # What messages call a DataFrame, which has no file name.
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>")
-# One for each script. Among look-alikes such as Windows-1250, a short file is often misjudged.
-_ENCODINGS = (
-    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251",
-    "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030",
-)  # fmt: skip
+# Given more to choose from, a detector takes some UTF-8 with emoji for one of them.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# What a terminal would obey: colours, other control codes, and changes of writing direction.
+_CONTROL = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 @dataclass
@@ -35,6 +34,36 @@ class Table:
     def roles(self, role: str) -> list[str]:
         """The columns of `rows` that fill a role, of which some may have several."""
         return [each for each in self.rows if re.fullmatch(rf"{role}( \d+)?", each)]
+
+    def names(self, role: str) -> pd.Series:
+        """A column of groups or ids, with one spelling for each. An empty cell is missing."""
+        cells = self.rows[role]
+        if (rounded := cells.str.fullmatch(r"\d(?:[.,]\d+)?[Ee]\+\d\d")).any():
+            raise HatelibError(
+                f"{self._first(role, rounded)}. A spreadsheet has rounded a long id as if it were "
+                "a number, so that different ones look alike. Export the table again, with that "
+                "column as text."
+            )
+        return values.categories(cells)
+
+    def numbers(self, role: str) -> pd.Series:
+        """A column as `values.numbers` reads it, unless its marks may separate thousands."""
+        cells = self.rows[role]
+        thousands = cells.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
+        for mark, word in ((",", "comma"), (".", "point")):
+            marked = cells.str.contains(mark, regex=False)
+            # A point is nearly always decimal, so it is doubted only beside numbers such as 613.
+            doubted = mark == "," or cells.str.fullmatch(r"\d{3}").any()
+            if doubted and marked.any() and thousands[marked].all():
+                raise HatelibError(
+                    f"{self._first(role, marked)}, whose {word} could mark thousands or decimals. "
+                    "Save the column with no separator of thousands, or with more decimal places."
+                )
+        return values.numbers(cells)
+
+    def _first(self, role: str, among: pd.Series) -> str:
+        row = among.idxmax()
+        return f"In row {row} of {self.name}, {self.columns[role]!r} is {self.rows[role][row]}"
 
     def drop(self, unwanted: pd.Series, why: str) -> None:
         """Leave out the rows where `unwanted` is true, and note how many, and `why`."""
@@ -61,7 +90,7 @@ def _without_markers(cells: pd.Series) -> pd.Series:
 def _with_roles(name: str, cells: pd.DataFrame, columns: Columns, notes: list[str]) -> Table:
     """The wanted columns of some cells of any type, as strings, and without the empty rows."""
     limits.check_size(name, rows=len(cells))
-    header = [str(each) for each in cells.columns]
+    header = [re.sub(f"{_CONTROL}|\n", "", str(each)) for each in cells.columns]
     places = columns.locate(header, name)
     strings, size = {}, 0
     for role, at in places.items():
@@ -70,6 +99,11 @@ def _with_roles(name: str, cells: pd.DataFrame, columns: Columns, notes: list[st
         size += sum(len(each) for each in column if isinstance(each, str))
         limits.check_size(name, size=size)
         strings[role] = pd.Series(list(map(values.typed, column)), cells.index, dtype="str")
+        if (too_long := strings[role].str.len() > limits.MAX_CHARACTERS).any():
+            raise HatelibError(
+                f"Row {too_long.idxmax()} of {name} has a cell of over {limits.MAX_CHARACTERS:,} "
+                "characters, which is the limit. Shorten it, or delete the row."
+            )
     names = {role: header[at] for role, at in places.items()}
     table = Table(name, pd.DataFrame(strings), notes, names)
     table.drop(table.rows.eq("").all(axis=1), "with nothing to read")
@@ -77,7 +111,7 @@ def _with_roles(name: str, cells: pd.DataFrame, columns: Columns, notes: list[st
     if table.rows.empty:
         raise HatelibError(f"{name} has a header and no rows. Add some.")
     for role in table.rows.columns.drop("text", errors="ignore"):
-        table.rows[role] = _without_markers(table.rows[role])
+        table.rows[role] = _without_markers(table.rows[role].str.replace(_CONTROL, "", regex=True))
     return table
 
 
@@ -108,18 +142,30 @@ def _decode(raw: bytes, name: str, encoding: str, notes: list[str]) -> str:
 
     A carriage return alone ends a line only if the first line ends in one, as on old Macs.
     """
-    import chardet
+    import charset_normalizer
 
     if not encoding:
-        found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
-        encoding = found["encoding"] or "utf-8"
+        # So low a threshold rejects what UTF-8 with one broken character turns into in cp1252.
+        found = charset_normalizer.from_bytes(
+            raw,
+            steps=1,
+            chunk_size=20_000,
+            threshold=0.02,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        ).best()
+        encoding = found.encoding.replace("_", "-") if found else "utf-8"
     remedy = "--encoding for an audit, or encoding in PARAMS"
     try:
         text = raw.decode(encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
+        where = name
+        if isinstance(error, UnicodeDecodeError):
+            above = error.object[: error.start].decode(encoding, errors="replace").count("\n")
+            where = f"Line {above + 1} of {name}"
         raise HatelibError(
-            f"{name} cannot be read as {encoding} ({error}). Save it as CSV in UTF-8, or name its "
-            f"encoding ({remedy})."
+            f"{where} cannot be read as {encoding}. If a character there is broken, delete "
+            f"it. Otherwise save the file as CSV in UTF-8, or name its encoding ({remedy})."
         ) from None
     if not (encoding.lower().startswith("utf-8") or (text.isascii() and len(text) == len(raw))):
         notes.append(f"The file was read as {encoding}. If that is wrong, name another ({remedy}).")
@@ -150,6 +196,8 @@ def _cells(path: Path, columns: Columns, encoding: str, notes: list[str]) -> pd.
         raise HatelibError(
             f"{path.name} is an old Excel file or is compressed. Save it as xlsx or plain CSV."
         )
+    # Even a table with several lines to a row is past the limit at ten times as many.
+    limits.check_size(path.name, rows=raw.count(b"\n") // 10)
     text = _decode(raw, path.name, encoding, notes)
     del raw
     if re.match(r'\s*\[?\s*\{\s*"', text):

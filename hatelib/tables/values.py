@@ -20,6 +20,8 @@ def typed(cell: Any) -> str:
         return cell.replace("\r\n", "\n").replace("\r", "\n").strip()
     if cell is None or (pd.api.types.is_scalar(cell) and pd.isna(cell)):
         return ""
+    if isinstance(cell, float) and abs(cell) >= 1e15:  # Its last digits are lost, so show none.
+        return f"{cell:.15g}"
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
@@ -36,14 +38,18 @@ def note_titles(notes: list[str], above: Iterable[str]) -> None:
     note_rows(notes, filled, "Skipped {} above the header")
 
 
-def tidy(name: str) -> str:
-    """A label without its case and stray spaces, and with 1.0 written as 1.
+def folded(name: str) -> str:
+    """A name without its case and stray spaces. Two names are one if this is the same."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
-    >>> [tidy(name) for name in (" Hate  Speech", "1.0", "0,00", "ＡＢ")]
+
+def tidy(label: str) -> str:
+    """A label, folded, and with 1.0 written as 1.
+
+    >>> [tidy(label) for label in (" Hate  Speech", "1.0", "0,00", "ＡＢ")]
     ['hate speech', '1', '0', 'ab']
     """
-    plain = " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
-    plain = re.sub(r"^\N{MINUS SIGN}(?=\d)", "-", plain)
+    plain = re.sub(r"^\N{MINUS SIGN}(?=\d)", "-", folded(label))
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain)
 
 
@@ -69,15 +75,21 @@ def listed(names: Names) -> list[str]:
 
 
 def categories(cells: pd.Series) -> pd.Series:
-    """Merge spellings that differ only as `tidy` sees it, under the commonest. "" is missing."""
-    spelling: dict[str, str] = {}
+    """Merge the spellings of each name, under the commonest. "" is missing.
+
+    No name is read as a number, so 1, 01, 1.0 and 1,000 are four. But a column in which every name
+    ends in .0 is how pandas writes whole numbers, and dropping that merges nothing.
+    """
     counts = (
         cells[cells != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     )
-    for name in counts.index:
-        key = tidy(name)
-        spelling.setdefault(key, key if key.lstrip("-").isdigit() else " ".join(name.split()))
-    return cells.map({name: spelling[tidy(name)] for name in counts.index}).astype("str")
+    ending = ".0" if all(re.fullmatch(r"-?\d+\.0", name) for name in counts.index) else ""
+    spelling: dict[str, str] = {}
+    merged = {
+        name: spelling.setdefault(folded(name), " ".join(name.split()).removesuffix(ending))
+        for name in counts.index
+    }
+    return cells.map(merged).astype("str")
 
 
 def numbers(cells: pd.Series) -> pd.Series:
@@ -88,11 +100,11 @@ def numbers(cells: pd.Series) -> pd.Series:
 
 def order_groups(group: pd.Series, first: Names = ()) -> list[str]:
     """A column's groups in alphabetical order, after any that are named as `first`."""
-    present = {tidy(name): name for name in sorted(group.dropna().unique(), key=tidy)}
+    present = {folded(name): name for name in sorted(group.dropna().unique(), key=folded)}
+    leading = []
     for name in listed(first):
-        if tidy(name) not in present:
+        if not (found := present.get(folded(name)) or present.get(folded(name).removesuffix(".0"))):
             shown = ", ".join(map(quoted, list(present.values())[:20]))
             raise HatelibError(f"No row is in the group {name!r}. The groups are: {shown}.")
-    return list(
-        dict.fromkeys([*(present[tidy(name)] for name in listed(first)), *present.values()])
-    )
+        leading.append(found)
+    return list(dict.fromkeys([*leading, *present.values()]))

@@ -1,6 +1,7 @@
 """Finding the one table in an xlsx workbook."""
 
 import itertools
+import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import openpyxl
 import pandas as pd
+from openpyxl.utils.cell import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from hatelib.errors import HatelibError
@@ -21,6 +23,14 @@ def _down_to_header(sheet: Any, columns: Columns) -> list[list[str]]:
     top = [list(map(values.typed, row)) for row in itertools.islice(sheet.values, TITLE_ROWS)]
     best = max(top, key=lambda row: (columns.found_in(row), any(row)), default=None)
     return [[]] if best is None else top[: top.index(best) + 1]
+
+
+def _fill_merged(cells: pd.DataFrame, sheet_xml: bytes) -> None:
+    """Give every cell of a merged range its value, which the file stores in the first alone."""
+    for merged in re.findall(rb"<(?:\w+:)?mergeCell +ref=.([A-Z]+\d+:[A-Z]+\d+)", sheet_xml):
+        left, top, right, bottom = range_boundaries(merged.decode())
+        if top in cells.index and left - 1 in cells.columns:
+            cells.loc[top:bottom, left - 1 : right - 1] = cells.at[top, left - 1]
 
 
 def read(path: Path, columns: Columns, notes: list[str]) -> pd.DataFrame:
@@ -50,10 +60,13 @@ def read(path: Path, columns: Columns, notes: list[str]) -> pd.DataFrame:
         if not complete and columns.headerless and (roles := columns.headerless(header)):
             header, first = roles, first - 1
         values.note_titles(notes, map("".join, titles))
-        wanted = sorted(set(columns.locate(header, path.name).values()))
+        columns.locate(header, path.name)  # So that a missing column is refused before the work.
+        body = sheet.iter_rows(min_row=first, max_col=len(header), values_only=True)
         rows = [
-            [unescape(row[at]) if isinstance(row[at], str) else row[at] for at in wanted]
-            for row in sheet.iter_rows(min_row=first, max_col=len(header), values_only=True)
+            [unescape(each) if isinstance(each, str) else each for each in row]
+            for row in itertools.islice(body, limits.MAX_ROWS + 1)
         ]
-    cells = pd.DataFrame(rows, range(first, first + len(rows)), wanted, dtype=object)
-    return cells.rename(columns=header.__getitem__)
+        cells = pd.DataFrame(rows, range(first, first + len(rows)), range(len(header)), object)
+        # openpyxl lists the merged ranges only if it loads every cell, at many times the memory.
+        _fill_merged(cells, archive.read(sheet._worksheet_path))
+    return cells.set_axis(header, axis=1)
