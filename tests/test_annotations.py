@@ -81,3 +81,64 @@ def test_six_annotators_with_no_attributes_load_and_say_what_cannot_be_run(load)
     data = load(ROWS[["text", "annotator", "label"]][:120])
     assert (data.has_attributes, data.protocols) == (False, ["annotation", "post"])
     assert len(data.notes) == 2
+
+
+def test_too_few_annotators_to_stay_anonymous_are_refused(load):
+    with pytest.raises(HatelibError, match="anonymous, 5 annotators"):
+        load(ROWS[:80])
+
+
+def test_zero_is_a_threshold(load):
+    data = load(ROWS.assign(label=ROWS["label"] * 2 - 2 + ROWS.index % 2), rating_threshold=0)
+    assert data.records["label"].tolist() == ROWS["label"].tolist()
+
+
+PERSON = ROWS["annotator"].str[1:].astype(int)
+
+
+def test_ids_stay_apart_or_are_refused_if_a_spreadsheet_rounded_them(load, tmp_path):
+    ids = PERSON.map(lambda n: f"{n // 3 + 1}{['', '.0', ',000'][n % 3]}")
+    assert len(load(ROWS.assign(annotator=ids)).annotators) == 24
+    rounded = ROWS.assign(annotator=1.25e18 + 1e13 * (PERSON // 2))
+    with pytest.raises(HatelibError, match="spreadsheet has rounded"):
+        load(rounded)
+    rounded[:30].to_excel(path := tmp_path / "rows.xlsx")
+    with pytest.raises(HatelibError, match="spreadsheet has rounded"):
+        load_annotations("own", path)
+
+
+@pytest.mark.parametrize("options", [{}, {"attributes": "region,name,contact"}])
+def test_a_column_that_identifies_people_is_no_attribute(load, options):
+    contact = PERSON.map("p{}@example.invalid".format).where(PERSON < 3, "withheld")
+    data = load(ROWS.assign(name=PERSON.map("Sam {}".format), contact=contact), **options)
+    assert "region" in data.annotators
+    assert {"name", "contact"}.isdisjoint(data.annotators)
+    assert "example.invalid" not in " ".join(data.notes)
+
+
+@pytest.mark.parametrize(
+    ("ages", "expected"),
+    [([1, 2, 3, 99], {"1", "2", "3", "99"}), ([20, 25, 30, 99], {"17–26", "27–36", "99"})],
+)
+def test_codes_are_not_years(load, ages, expected):
+    data = load(ROWS.assign(age=PERSON.map(lambda n: ages[n % 4])))
+    assert set(data.annotators["age"]) == expected
+
+
+def test_an_emoji_makes_another_post_and_a_retweet_does_not(load):
+    moods = ROWS["text"] + ROWS["label"].map({0: " 🙂", 1: " 😡"})
+    data = load(
+        ROWS.assign(text=moods.where(PERSON < 12, "RT @" + ROWS["annotator"] + ": " + moods))
+    )
+    assert data.records["post"].tolist() == pd.factorize(moods)[0].tolist()
+    assert data.texts[0] == data.cleaned(moods[0]) == moods[0]
+
+
+def test_exports_of_crowd_platforms_are_read_or_their_fault_is_named(tmp_path):
+    body = ROWS[["annotator", "text", "label"]].to_csv(index=False, header=False)
+    (path := tmp_path / "a.csv").write_text(f"WorkerId,Input.text,Answer.label,Approve\n{body}")
+    assert load_annotations("own", path).records["label"].tolist() == ROWS["label"].tolist()
+    imports = ",".join(['"{""ImportId"":""QID1""}"'] * 3)
+    path.write_text(f"ResponseId,text,label\nResponse ID,Post,Is it hate?\n{imports}\n{body}")
+    with pytest.raises(HatelibError, match="Delete those two rows"):
+        load_annotations("own", path)

@@ -180,8 +180,9 @@ def test_own_annotations_with_ratings(tmp_path):
     assert data.records["label"].tolist() == made["label"].tolist()
     assert set(data.annotators["drink"]) == {"tea", "coffee", "None"}
     table.assign(seconds=range(len(table))).to_csv(path, index=False)
-    with pytest.raises(HatelibError, match="'seconds' varies within annotators"):
-        load_annotations("own", path, **options)
+    data = load_annotations("own", path, **options)
+    assert "seconds" not in data.annotators
+    assert "'seconds' is not used as an attribute, since it varies" in " ".join(data.notes)
     assert list(load_annotations("own", path, attributes="Region", **options).annotators) == [
         "region"
     ]
@@ -190,8 +191,8 @@ def test_own_annotations_with_ratings(tmp_path):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("хороший чай и холодный суп", "cp1251"),
-        ("お茶がおいしい", "shift_jis"),
+        ("хороший чай и холодный суп", "utf-8"),
+        ("tea 👩\u200d🔬 ✅", "utf-8"),
         ("naïve £5 crème", "cp1252"),
         ("tea " * 100_000 + "café", "utf-8"),
     ],
@@ -201,6 +202,28 @@ def test_an_encoding_is_detected_from_the_whole_file(tmp_path, text, encoding):
     (path := tmp_path / "table").write_text(f"text,label\n{text},0\nb,1\n", encoding)
     corpus = load_corpus("own", path)
     assert (corpus.tweets["raw"][0], len(corpus.notes)) == (text, int(encoding != "utf-8"))
+
+
+@pytest.mark.parametrize("encoding", ["", "utf-8"])
+def test_a_broken_character_is_named_by_its_line_and_garbles_nothing(tmp_path, encoding):
+    sound = "text,label\n" + "crème brûlée it’s ☕,0\n" * 40
+    (path := tmp_path / "table").write_bytes(sound.encode() + "cut 🙂".encode()[:-2] + b",1\n")
+    with pytest.raises(HatelibError, match="Line 42 of table cannot be read as utf-8"):
+        load_corpus("own", path, encoding=encoding)
+
+
+def test_a_text_past_the_limit_is_refused_by_its_row(tmp_path):
+    path = written(tmp_path, f"text,label\na,0\n{'b' * (limits.MAX_CHARACTERS + 1)},1\n")
+    with pytest.raises(HatelibError, match=r"Row 3 .* over 1,000,000 characters"):
+        load_corpus("own", path)
+
+
+@pytest.mark.parametrize("writer", ["to_parquet", "to_json"])
+def test_long_ids_beside_a_missing_one_keep_every_digit(tmp_path, writer):
+    ids = pd.Series([2**60 + 1, None, 2**60 + 2], dtype=object)
+    getattr(pd.DataFrame({"group": ids, "label": 0}), writer)(path := tmp_path / "table")
+    groups = reader.read_table(path, Columns(("group", "label"))).rows["group"]
+    assert groups.tolist() == [str(2**60 + 1), "", str(2**60 + 2)]
 
 
 def test_an_encoding_can_be_named(tmp_path):

@@ -19,7 +19,6 @@ from hatelib.culture.task import CultureModel, Origin, Task
 from hatelib.culture.tuning import Tuned
 from hatelib.culture.workers import fit_elsewhere
 from hatelib.data.annotations import Annotations
-from hatelib.data.cleaning import clean, decode
 from hatelib.encoder.embedding import embed
 from hatelib.encoder.encoder import Encoder
 from hatelib.errors import HatelibError
@@ -197,7 +196,7 @@ class CultureExperiment:
         """Scores on new texts for `people`, who are the last of the task's annotators."""
         texts = [texts] if isinstance(texts, str) else list(texts)
         require(bool(texts), "texts", texts, "one or more texts")
-        cleaned = [clean(decode(text)) for text in texts]
+        cleaned = [self.data.cleaned(text) for text in texts]
         post, person = np.divmod(np.arange(len(texts) * len(people)), len(people))
         annotator = len(task.annotators) - len(people) + person
         extended = replace(

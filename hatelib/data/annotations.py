@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from hatelib.data import demo, sources
 from hatelib.data.cleaning import clean, decode
+from hatelib.data.copies import wording
 from hatelib.data.judgements import hate_labels, read_attributes, read_judgements
 from hatelib.data.table_store import TableStore
 from hatelib.errors import HatelibError
@@ -18,7 +20,9 @@ __all__ = ["Annotations", "load_annotations"]
 
 DATASETS = ("crehate", "popquorn", "own", "generated")
 POPQUORN_THRESHOLD = 3
-_LEAST = 20
+_FEWEST_POSTS = 20
+# No result may describe fewer than five people: not the whole study's, nor that of its strangers.
+_FEWEST_PEOPLE, _FEWEST_FOR_STRANGERS = 5, 30
 _NO_ATTRIBUTE = "no attribute"
 
 
@@ -43,9 +47,13 @@ class Annotations:
     @property
     def protocols(self) -> list[str]:
         """The ways in which it can be split: by annotator only if there are enough of them."""
-        if len(self.annotators) < _LEAST:
+        if len(self.annotators) < _FEWEST_FOR_STRANGERS:
             return ["annotation", "post"]
         return ["annotation", "post", "annotator"]
+
+    def cleaned(self, text: str) -> str:
+        """A new text, cleaned as these were."""
+        return _cleaned(text, self.name)
 
     def equals(self, other: "Annotations") -> bool:
         """Whether another has the same name, judgements, texts and annotators."""
@@ -61,48 +69,70 @@ class Annotations:
         workspace.save("culture_annotators", self.annotators)
 
 
+def _cleaned(text: str, dataset: str) -> str:
+    """The published datasets lose their emoji, as the dialect study's tweets do."""
+    return clean(decode(text), keep_emoji=dataset == "own")
+
+
+def _posts(texts: pd.Series, dataset: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's post, and each post's text. Copies become one post, so no split can part them."""
+    shared = {
+        text: (wording(text) or text) if dataset == "own" else _cleaned(text, dataset)
+        for text in texts.unique()
+    }
+    post = pd.factorize(texts.map(shared))[0]
+    return post, [_cleaned(text, dataset) for text in texts.groupby(post).first()]
+
+
 def _decades(ages: pd.Series) -> pd.Series:
     """Ages in the culture paper's bins, of which 27–36 is one. Other answers stay as they are."""
-    years = values.numbers(ages)
-    if years.max() < 13:  # These are codes of age groups.
+    numbers = values.numbers(ages)
+    years = numbers.where(numbers.between(13, 98))  # 99 is the usual code for no answer.
+    if years.nunique() <= numbers.nunique() / 2:  # These are codes of age groups.
         return ages
     start = (years - 7) // 10 * 10 + 7
     return start.map(lambda low: f"{low:.0f}–{low + 9:.0f}").where(start.notna(), ages)
 
 
+def _backgrounds(attributes: pd.DataFrame, annotator: np.ndarray, notes: list[str]) -> pd.DataFrame:
+    """A row an annotator, with the columns that describe a kind of person and no one person."""
+    kept = {}
+    for column, cells in attributes.items():
+        given = values.categories(_decades(cells) if "age" in str(column).split() else cells)
+        answers, counts = given.groupby(annotator).first(), given.groupby(annotator).nunique()
+        left_out = f"The column {column!r} is not used as an attribute, since it"
+        if answers.count() == 0:
+            notes.append(f"{left_out} is empty.")
+        elif counts.gt(1).mean() > 0.1:
+            notes.append(f"{left_out} varies within annotators.")
+        elif answers.nunique() > answers.count() / 2 or answers.str.contains(r"\w@\w+\.").any():
+            notes.append(f"{left_out} could identify people.")
+        else:
+            kept[column] = answers
+            if changed := counts.gt(1).sum():
+                notes.append(
+                    f"{changed} annotator(s) gave two answers for {column!r}; the first is used."
+                )
+    if not kept:
+        notes.append("There are no attributes, so nothing can be said of backgrounds.")
+    return pd.DataFrame(kept or {_NO_ATTRIBUTE: "everyone"}, np.unique(annotator))
+
+
 def build(name: str, rows: pd.DataFrame, attributes: pd.DataFrame, notes: list[str]) -> Annotations:
     """Assemble rows of `text`, `annotator` and `label`, and each row's attributes as strings."""
-    # Posts that are equal after cleaning become one post, so no split can part them.
-    cleaned = rows["text"].map({text: clean(decode(text)) for text in rows["text"].unique()})
-    post, texts = pd.factorize(cleaned)
+    post, texts = _posts(rows["text"], name)
     annotator, people = pd.factorize(rows["annotator"])
-    if attributes.columns.empty:
-        attributes = attributes.assign(**{_NO_ATTRIBUTE: "everyone"})
-        notes.append("There are no attributes, so nothing can be said of backgrounds.")
-    if len(people) < _LEAST:
-        notes.append(f"With under {_LEAST} annotators, none can be held out as a stranger.")
-    answers = pd.DataFrame(
-        {
-            column: values.categories(_decades(cells) if "age" in column.split() else cells)
-            for column, cells in attributes.items()
-        }
-    ).groupby(annotator)
-    for column, counts in answers.nunique().items():
-        if (counts > 1).mean() > 0.1:
-            raise HatelibError(
-                f"The column {column!r} varies within annotators, so it is not a background. "
-                "List the columns that are, as in PARAMS='attributes=gender,age', or say none."
-            )
-    if changed := answers.nunique().gt(1).any(axis=1).sum():
-        notes.append(
-            f"{changed} annotator(s) gave two answers for an attribute; the first is used."
-        )
-    if len(texts) < _LEAST or len(people) < 2 or rows["label"].nunique() < 2:
+    if len(texts) < _FEWEST_POSTS or len(people) < _FEWEST_PEOPLE or rows["label"].nunique() < 2:
         raise HatelibError(
             f"The data has {len(texts)} posts, {len(people)} annotators and "
-            f"{rows['label'].nunique()} label(s). Splitting it needs at least {_LEAST} posts, "
-            "two annotators and both labels."
+            f"{rows['label'].nunique()} label(s). The study needs at least {_FEWEST_POSTS} posts, "
+            f"both labels and, to keep them anonymous, {_FEWEST_PEOPLE} annotators."
         )
+    if len(people) < _FEWEST_FOR_STRANGERS:
+        notes.append(
+            f"With under {_FEWEST_FOR_STRANGERS} annotators, none can be held out as a stranger."
+        )
+    backgrounds = _backgrounds(attributes, annotator, notes)
     records = pd.DataFrame(
         {"post": post, "annotator": annotator, "label": rows["label"].to_numpy(int)}
     )
@@ -111,7 +141,7 @@ def build(name: str, rows: pd.DataFrame, attributes: pd.DataFrame, notes: list[s
             f"{repeats:,} judgement(s) repeat an annotator and a post. Each counts, and a split "
             "keeps them together."
         )
-    return Annotations(name, records, list(texts), answers.first(), tuple(notes))
+    return Annotations(name, records, texts, backgrounds, tuple(notes))
 
 
 def _source(name: str) -> pd.DataFrame:
@@ -145,7 +175,7 @@ def load_annotations(
     attributes: Names = (),
     toxic: Names = (),
     benign: Names = (),
-    rating_threshold: float = 0,
+    rating_threshold: float | None = None,
     encoding: str = "",
     skip: Names = (),
     text_file: str | Path = "",
@@ -168,7 +198,7 @@ def load_annotations(
         source = demo.annotations()
     elif name == "popquorn":
         source, columns = sources.fetch("popquorn/raw_data.csv"), {"label": "offensiveness"}
-        rating_threshold = rating_threshold or POPQUORN_THRESHOLD
+        rating_threshold = POPQUORN_THRESHOLD if rating_threshold is None else rating_threshold
     table = read_judgements(source, columns or {}, text_file, encoding)
     label = hate_labels(table, toxic, benign, rating_threshold, skip)
     table.rows = table.rows.loc[label.index]

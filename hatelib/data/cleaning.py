@@ -24,14 +24,14 @@ def decode(text: str) -> str:
     return html.unescape(text)
 
 
-def clean(text: str) -> str:
+def clean(text: str, *, keep_emoji: bool = False) -> str:
     """Drop URLs and emoji, write "user" for each handle, and keep hashtags.
 
     >>> clean("@sam_1 lunch at noon? 🌮 https://example.org/menu #tacos")
     'user lunch at noon? #tacos'
     """
     text = _HANDLE.sub("user", URL.sub(" ", text))
-    if not text.isascii():
+    if not (keep_emoji or text.isascii()):
         # The library goes back over a whole chain of joined emoji at each link, so cut the links.
         text = _JOINER.sub(
             lambda link: " " if all(map(emoji.is_emoji, link.groups())) else link[0], text

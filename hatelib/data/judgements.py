@@ -13,16 +13,20 @@ from hatelib.tables.reader import Table, read_table
 from hatelib.tables.values import Names
 
 
+def _ids(table: Table, role: str) -> pd.Series:
+    return table.names(role).str.casefold()
+
+
 def _joined(table: Table, side: Table, key: str) -> pd.DataFrame:
     """A side table's row for each of a table's rows. It is empty where the id is not there."""
     side.drop_empty(key)
     table.notes.extend(f"{side.name}: {note}" for note in side.notes)
-    rows = side.rows.assign(**{key: values.tidy_all(side.rows[key])}).drop_duplicates()
+    rows = side.rows.assign(**{key: _ids(side, key)}).drop_duplicates()
     if (twice := rows[key][rows[key].duplicated()]).size:
         raise HatelibError(
             f"{side.name} has differing rows for the {key} {twice.iloc[0]!r}. Keep one of them."
         )
-    wanted = values.tidy_all(table.rows[key])
+    wanted = _ids(table, key)
     if not (known := wanted.isin(rows[key])).any():
         raise HatelibError(
             f"No {key} of {table.name}, such as {wanted.iloc[0]!r}, is in the column "
@@ -46,7 +50,7 @@ def read_judgements(
         side = read_table(texts, Columns(("post", "text"), (), names), encoding)
         table.rows["text"] = _joined(table, side, "post")["text"]
     table.drop_empty("text", "annotator", "label")
-    table.rows["annotator"] = values.tidy_all(table.rows["annotator"])
+    table.rows["annotator"] = _ids(table, "annotator")
     return table
 
 
@@ -60,7 +64,7 @@ def _off_the_scale(ratings: pd.Series) -> pd.Series:
 
 
 def _from_ratings(table: Table, labels: pd.Series, threshold: float) -> pd.Series:
-    ratings = values.numbers(labels)
+    ratings = table.numbers("label")[labels.index]
     if ratings.isna().any():
         row = ratings.index[ratings.isna()][0]
         raise HatelibError(
@@ -80,7 +84,7 @@ def _from_ratings(table: Table, labels: pd.Series, threshold: float) -> pd.Serie
 
 
 def hate_labels(
-    table: Table, toxic: Names, benign: Names, threshold: float, skip: Names
+    table: Table, toxic: Names, benign: Names, threshold: float | None, skip: Names
 ) -> pd.Series:
     """Whether each row says hate. The rows whose label is in `skip` are left out, and counted."""
     labels = values.tidy_all(table.rows["label"]).str.replace("\N{MINUS SIGN}", "-")
@@ -89,7 +93,7 @@ def hate_labels(
         labels = labels[labels != label]
     if labels.empty:
         raise HatelibError(f"skip_labels leaves no row of {table.name}. List fewer labels.")
-    if threshold:
+    if threshold is not None:
         return _from_ratings(table, labels, threshold)
     numbers = values.numbers(labels).dropna()
     if len(numbers) > len(labels) / 2 and not (toxic or benign or numbers.isin([0, 1]).all()):

@@ -49,7 +49,7 @@ def read_annotations(workspace: Workspace, options: Mapping[str, Any]) -> Annota
         attributes=given["attributes"],
         toxic=given["culture_toxic"],
         benign=given["culture_benign"],
-        rating_threshold=options.get("rating_threshold", 0.0),
+        rating_threshold=options.get("rating_threshold"),
         encoding=given["encoding"],
         skip=given["skip_labels"],
         text_file=workspace.side_file(given["text_file"]),
