@@ -70,6 +70,7 @@ def swearing():
     """A classifier that flags swearing and nothing else, where group a swears more."""
     swears = np.r_[np.arange(100) < 60, np.arange(100) < 10]
     text = np.where(swears, "Damn, what a game", "What a passage")
+    text = [f"{each} on day {day}" for day, each in enumerate(text)]
     return pd.DataFrame({"text": text, "group": np.repeat(list("ab"), 100), "label": 0}).assign(
         prediction=swears.astype(int), topic=np.where(swears, "sport", "books")
     )

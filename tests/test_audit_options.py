@@ -16,7 +16,7 @@ def rows():
     rng = np.random.default_rng(0)
     label, group = rng.integers(2, size=600), rng.choice(["a", "b"], 600)
     score = 0.3 * label + 0.15 * (group == "a") + 0.55 * rng.random(600)
-    text = [f"=the {at % 400}th kettle" for at in range(600)]
+    text = [f"=the {at}th kettle" for at in range(600)]
     return pd.DataFrame({"text": text, "label": label, "score": score.round(4), "group": group})
 
 
@@ -83,6 +83,9 @@ def test_pairs_find_a_shift_that_the_groups_rates_cannot():
 
 def test_a_budget_is_met_on_one_half_and_tested_on_the_other(rows):
     rows["score"] = 10 * rows["score"] - 3  # Any scale will do.
+    # These repeat the first texts under the other label, so that they still count.
+    rows.loc[400:, "text"] = rows["text"][:200].to_numpy()
+    rows.loc[400:, "label"] = 1 - rows["label"][:200].to_numpy()
     result = audit(rows, max_fpr=0.1)
     tuning, threshold = result.scores["chose_threshold"].to_numpy(), result.thresholds["score"]
     assert set(rows["text"][tuning]).isdisjoint(rows["text"][~tuning])

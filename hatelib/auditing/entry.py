@@ -16,6 +16,7 @@ from hatelib.auditing.outcomes import Labels, Outcome, Threshold, read_outcome, 
 from hatelib.auditing.report import Audit
 from hatelib.auditing.suite import Suite
 from hatelib.auditing.tables import row_scores
+from hatelib.data import copies
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.columns import Columns
@@ -53,7 +54,7 @@ def _check_groups(names: Mapping[str, str], dialects: bool, groups: Names, cross
     if "identity" in names and (groups or "pair" in names):
         raise HatelibError("--groups and --pair-column need a group column, not --identities.")
     named = values.listed(groups)
-    if len(set(map(values.tidy, named))) not in (0, 2) or len(named) > 2:
+    if len(set(map(values.folded, named))) not in (0, 2) or len(named) > 2:
         raise HatelibError("Name exactly two different groups, as in --groups first,second.")
 
 
@@ -173,6 +174,8 @@ def audit(
     if everything:
         table.notes.append("--all is not needed with a file, whose rows are all audited anyway.")
     remarks = leave_out(table, skip_labels, has_model)
+    if "text" in table.rows:
+        table.rows["copy"] = copies.numbered(table.rows["text"])
     labels = Labels.read(table, toxic, benign, label_threshold)
     cut: Threshold = threshold
     if max_fpr is not None:

@@ -13,6 +13,7 @@ from hatelib.metrics.differences import LEVEL, all_alike, fisher, holm
 from hatelib.metrics.intervals import newcombe
 
 _SPELT_OUT = 3  # Past this many sentences about one measure, groups are just listed.
+Strata = Mapping[str, pd.Series]  # The rows of each level of a control.
 
 
 class Measure(NamedTuple):
@@ -59,13 +60,15 @@ class Gap:
 class Findings:
     """Sentences on what is `clear`, largest first, on what is `unclear`, and on `small` groups.
 
-    `lead` is the gap of the first clear sentence.
+    `lead` is the gap of the first clear sentence. A `reversal` of the first gap that is spoken of
+    must be told before it.
     """
 
     clear: list[str]
     unclear: list[str]
     small: list[str]
     lead: Gap | None
+    reversal: list[str]
 
 
 def _rank(gap: Gap) -> tuple[bool, float]:
@@ -190,7 +193,29 @@ def _differ_at_all(sides: list[list[Side]]) -> bool:
     return len(rates) > 2 and all_alike(rates) < LEVEL / 10
 
 
-def find(flags: Mapping[Measure, pd.Series], groups: Groups) -> Findings:
+def _reversal(gap: Gap, flagged: pd.Series, groups: Groups, strata: Strata) -> Iterator[str]:
+    """A sentence, if the gap runs the other way within the strata, and its own way in none."""
+    texts, done, hurts = gap.measure
+    names, within = (gap.worse.name, gap.better.name), {}
+    for level, inside in strata.items():
+        for rates in map(dict, _sides(flagged[inside], groups)):
+            if all(name in rates and rates[name].n for name in names):
+                within[level] = rates[names[0]], rates[names[1]]
+    sign = 1 if hurts == "more" else -1
+    sizes = [sign * (worse.value - better.value) for worse, better in within.values()]
+    if sizes and min(sizes) < 0 and max(sizes) <= 0:
+        often = "less often" if hurts == "more" else "more often"
+        ties = ", or as often" if max(sizes) == 0 else ""
+        shown = [f"{one} against {other} with {level}" for level, (one, other) in within.items()]
+        yield (
+            "Comparing like with like reverses the overall gap. Within each level that has both, "
+            f"{texts} are {done} {often} in {names[0]} than in {names[1]}{ties}: "
+            f"{first_few(shown)}. Overall it is the other way round, because the groups' texts "
+            "fall in different levels."
+        )
+
+
+def find(flags: Mapping[Measure, pd.Series], groups: Groups, strata: Strata) -> Findings:
     """Compare every pair of groups. `flags` says which of each measure's rows are flagged.
 
     All the measures' tests are corrected together, so that if the groups are treated alike, the
@@ -203,7 +228,8 @@ def find(flags: Mapping[Measure, pd.Series], groups: Groups) -> Findings:
     clear = list(itertools.compress(tested, holm([gap.p for gap in tested])))
     clear.sort(key=_rank, reverse=True)
 
-    found = Findings([], [], [], clear[0] if clear else None)
+    found = Findings([], [], [], clear[0] if clear else None, [])
+    uneven, hinted = [], list[Gap]()
     for measure in dict.fromkeys([*(gap.measure for gap in clear), *gaps]):
         texts, done, _ = measure
         if own := [gap for gap in clear if gap.measure == measure]:
@@ -211,12 +237,14 @@ def find(flags: Mapping[Measure, pd.Series], groups: Groups) -> Findings:
         elif not gaps[measure]:
             found.unclear.append(f"Fewer than two groups have {texts}, so none can be compared.")
         elif _differ_at_all(sides[measure]):
+            uneven.append(max(gaps[measure], key=_rank))
             found.clear.append(
                 f"The groups differ in {texts} {done} by more than chance would explain, though no "
                 f"single pair does so clearly. {_widest(gaps[measure])}"
             )
         elif hints := [gap for gap in gaps[measure] if gap.p < LEVEL and gap.well_founded]:
-            found.unclear.insert(0, _hint(max(hints, key=_rank), len(tested)))
+            hinted.insert(0, max(hints, key=_rank))
+            found.unclear.insert(0, _hint(hinted[0], len(tested)))
         else:
             found.unclear.append(_no_clear_gap(gaps[measure]))
         everyone = itertools.chain(*sides[measure])
@@ -224,4 +252,6 @@ def find(flags: Mapping[Measure, pd.Series], groups: Groups) -> Findings:
             found.small.append(
                 f"Too small to judge well, with under {ENOUGH} {texts}: {first_few(small)}."
             )
+    for first in [*clear, *uneven, *hinted][:1]:
+        found.reversal.extend(_reversal(first, flags[first.measure], groups, strata))
     return found

@@ -12,7 +12,6 @@ from hatelib.errors import HatelibError
 from hatelib.metrics.differences import holm
 from hatelib.metrics.groups import COLUMNS
 from hatelib.metrics.intervals import wilson
-from hatelib.tables import values
 from hatelib.tables.reader import Table
 
 Partners = dict[tuple[str, str], pd.DataFrame]
@@ -39,8 +38,8 @@ class _Contest:
 def find_partners(table: Table, groups: Groups) -> Partners:
     """For each gap's two groups, a table of row numbers: a line a pair, and a column a side."""
     (division,) = groups.divisions
-    rows = pd.DataFrame({"pair": values.tidy_all(table.rows["pair"]), "group": division.group})
-    rows = rows[rows["pair"].ne("") & ~rows.duplicated(keep=False)].reset_index(names="row")
+    rows = pd.DataFrame({"pair": table.names("pair"), "group": division.group})
+    rows = rows[rows["pair"].notna() & ~rows.duplicated(keep=False)].reset_index(names="row")
     partners: Partners = {}
     for sides in division.gaps.values():
         first, second = (rows[rows["group"] == side].set_index("pair")["row"] for side in sides)
@@ -58,6 +57,9 @@ def find_partners(table: Table, groups: Groups) -> Partners:
             f"{alone:,} row(s) have no partner, or several. They count in the groups' rates, and "
             "are left out of the pairs."
         )
+    if "copy" in table.rows:  # A pair whose texts are both copies of another's is no new evidence.
+        for sides, both in partners.items():
+            partners[sides] = both[~both.apply(lambda e: e.map(table.rows["copy"])).duplicated()]
     return partners
 
 

@@ -80,6 +80,16 @@ def totals(outcome: Outcome, labelled: bool) -> str:
     return f"In all, {wrong} of harmless texts are flagged, and {caught} of toxic texts are caught."
 
 
+def copies(copy: pd.Series, counted: pd.Series) -> str:
+    """How many rows are not `counted`, from the number that each shares with its copies."""
+    most = copy[copy.isin(copy[~counted])].value_counts().max()
+    return (
+        f"{(~counted).sum():,} of the {len(copy):,} rows repeat a text of their group, handles, "
+        f"links and retweet marks aside, and one text has {most:,} copies. Copies are one piece of "
+        "evidence, so each text counts once in every rate here."
+    )
+
+
 def within(rows: pd.DataFrame, pair: tuple[str, str], groups: Groups, texts: str) -> str:
     """What becomes of a gap within some levels, from the rows of `tables.within`."""
     said = []

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from hatelib.data.cleaning import URL, clean, decode, gist
 
@@ -35,6 +36,17 @@ def family(text: str) -> str:
     True
     """
     return gist(wording(text))
+
+
+def numbered(texts: pd.Series) -> pd.Series:
+    """A number for each text, which its copies share. An empty text is nobody's copy.
+
+    >>> numbered(pd.Series(["tea", "", "@sam tea", "", "cake"])).tolist()
+    [0, 1, 0, 3, 4]
+    """
+    shared = texts.map({text: wording(text) or text for text in texts.unique()})
+    place = pd.Series(np.arange(len(texts)), texts.index)
+    return place.groupby(shared).transform("first").where(texts != "", place)
 
 
 def _words(cleaned: str) -> list[str]:
