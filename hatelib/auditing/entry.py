@@ -11,10 +11,8 @@ import pandas as pd
 from hatelib.auditing.budget import Budget
 from hatelib.auditing.groups import Groups, read_groups
 from hatelib.auditing.measure import measure
-from hatelib.auditing.models import open_models
 from hatelib.auditing.outcomes import Labels, Outcome, Threshold, read_outcome, scored
 from hatelib.auditing.report import Audit
-from hatelib.auditing.suite import Suite
 from hatelib.auditing.tables import row_scores
 from hatelib.data import copies
 from hatelib.errors import HatelibError
@@ -159,6 +157,9 @@ def audit(
     how: dict[str, Any] = {"function": output_function, "precision": precision}
     if not has_model and (toxic_output or output_function or precision != "auto"):
         raise HatelibError("--toxic-output, --output-function and --precision need a --model.")
+    if has_model:  # An audit of predictions should not wait for these to load.
+        from hatelib.auditing.models import open_models
+        from hatelib.auditing.suite import Suite
     needs_labels = bool(skip_labels) or label_threshold is not None or max_fpr is not None
     if source is None:
         if not has_model:

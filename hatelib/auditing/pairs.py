@@ -29,10 +29,10 @@ class _Contest:
     @property
     def p(self) -> float:
         """The sign test: if the group made no difference, each side would win half the time."""
-        from scipy.stats import binomtest
+        from scipy.special import bdtr  # scipy.stats takes longer to load than an audit does.
 
         first, second = (each.hits for each in self.wins)
-        return float(binomtest(first, first + second).pvalue) if first + second else 1.0
+        return min(1.0, 2 * float(bdtr(min(first, second), first + second, 0.5)))
 
 
 def find_partners(table: Table, groups: Groups) -> Partners:

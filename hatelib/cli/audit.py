@@ -8,7 +8,6 @@ from typing import Any
 
 from hatelib import audit
 from hatelib.cli import reading
-from hatelib.encoder.classifier import POLICIES
 from hatelib.errors import HatelibError
 from hatelib.files import check_writable, to_csv, write_text
 from hatelib.progress import notice
@@ -123,8 +122,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--precision",
         default="auto",
-        choices=list(POLICIES),
-        help="of the model's arithmetic (default: bfloat16 if the processor has it)",
+        help="float32 or bfloat16, for the model (default: bfloat16 if the processor has it)",
     )
     parser.add_argument("--all", action="store_true", help="run all the tests, and not a sample")
     parser.add_argument(
