@@ -7,6 +7,8 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+from hatelib.papers.findings import in_sentences
+from hatelib.papers.headlines import headlines
 
 from hatelib import Workspace
 from hatelib.data.annotations import load_annotations
@@ -15,8 +17,6 @@ from hatelib.data.cleaning import clean, decode
 from hatelib.data.corpora import load_corpus
 from hatelib.display.prose import pick
 from hatelib.execute.notebooks import find_notebooks
-from hatelib.papers.findings import in_sentences
-from hatelib.papers.headlines import headlines
 from hatelib.profiles import SETTING_NAMES
 
 ROOT = Path(__file__).parents[1]

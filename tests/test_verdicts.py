@@ -4,13 +4,15 @@ import itertools
 
 import pandas as pd
 import pytest
+from notebook_cells import defined
 from scipy import stats
 
 from hatelib.data.corpora import load_corpus
 from hatelib.data.votes import toxic_votes, votes_by_instruction
 from hatelib.dialect.corpus import prepare
-from hatelib.papers.instructions import vote_shares
 from hatelib.papers.verdicts import corrected
+
+vote_shares = defined("12", "weights", "vote_shares", first="AAE", second="WAE").vote_shares
 
 
 def test_the_correction_is_bonferronis():
@@ -21,7 +23,7 @@ def test_the_correction_is_bonferronis():
 @pytest.mark.parametrize("effect", [0, 1.5])
 def test_a_planted_effect_of_guidelines_is_found_and_none_is_invented(effect):
     votes = votes_by_instruction(prepare(load_corpus("generated")), effect=effect)
-    shares = vote_shares(votes, ("AAE", "WAE")).set_index(["group", "told"])
+    shares = vote_shares(votes).set_index(["group", "told"])
     assert (shares["high"]["gap", "change"] < 0) == (effect > 0)
     for key, share in votes.groupby(["dialect", "told"])["hateful"].mean().items():
         assert shares["value"][key] == pytest.approx(share)
@@ -33,7 +35,7 @@ def test_votes_that_go_together_count_once(unit):
         itertools.product(("AAE", "WAE"), ("own opinion", "guidelines"), range(25), range(25)),
         columns=["dialect", "told", "row", "annotator"],
     )
-    share = vote_shares(votes.assign(hateful=votes[unit] < 12), ("AAE", "WAE")).iloc[0]
+    share = vote_shares(votes.assign(hateful=votes[unit] < 12)).iloc[0]
     assert share["high"] - share["low"] == pytest.approx(2 * 1.96 * 0.5 / 5, abs=0.05)
 
 

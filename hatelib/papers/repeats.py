@@ -1,4 +1,4 @@
-"""Repeating the dialect study: under other seeds, on another corpus, for longer, at full size."""
+"""Repeating the dialect study: under other seeds, on another corpus, at full size."""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,14 +12,12 @@ from hatelib.data.corpora import Corpus, load_corpus
 from hatelib.data.sampling import make_splits
 from hatelib.debias.experiment import Experiment, Run, pool
 from hatelib.debias.method import Method
-from hatelib.debias.papers import Baseline
 from hatelib.dialect.corpus import prepare
 from hatelib.errors import NotTrained
 from hatelib.profiles import Profile
 from hatelib.runs.store import RunStore
 
 Methods = Mapping[str, Method | Sequence[Method]]
-_MOST_EPOCHS = 64
 
 
 def with_more_seeds(experiment: Experiment, long_store: RunStore, more: int) -> list[Experiment]:
@@ -52,26 +50,6 @@ def second_corpus(experiment: Experiment, store: RunStore) -> Experiment | None:
         return None
     splits = make_splits(corpus.tweets, len(experiment.folds), experiment.profile.seed)
     return Experiment(corpus, splits, experiment.profile, store)
-
-
-def trained_until_no_better(experiment: Experiment, sampling: str) -> Experiment:
-    """The experiment with its epochs doubled for as long as that helps the baseline.
-
-    To help is to raise the macro-F1 on the validation rows, as a mean over the folds.
-    """
-
-    def score(each: Experiment) -> float:
-        runs = each.runs(Baseline(), sampling=sampling)
-        return sum(run.validation_scores["macro_f1"] for run in runs) / len(runs)
-
-    best, profile = experiment, experiment.profile
-    while (epochs := 2 * best.profile.training.epochs) <= _MOST_EPOCHS:
-        training = replace(profile.training, epochs=epochs)
-        longer = experiment.variant(f"{epochs} epochs", profile=replace(profile, training=training))
-        if score(longer) <= score(best):
-            break
-        best = longer
-    return best
 
 
 def pooled(runs: Sequence[Run], name: str, seed: int, **cell: str) -> pd.DataFrame:
