@@ -9,11 +9,11 @@ Intervals resample the test texts, and match the threshold again in each resampl
 the luck of training: `lowest` and `highest` give the range over the seeds.
 """
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
@@ -27,105 +27,92 @@ RESAMPLES = 500
 # second group, and of neither. So the odd cells are the toxic ones.
 _CELLS = range(6)
 _CELLS_MATCHED_TOGETHER = {"overall": [_CELLS], "by_group": [_CELLS[:2], _CELLS[2:4], _CELLS[4:]]}
+_COLUMNS = ["control", "side", "group", "metric", "value", "low", "high", "lowest", "highest"]
+# By group and metric, a value for each resample.
 Measures = dict[tuple[str, str], np.ndarray]
+# By control, a method's measures and then the baseline's.
+Comparison = dict[str, tuple[Measures, Measures]]
 
 
 class Yardstick:
-    """Measures methods against one baseline's pooled test predictions, under each of its seeds."""
+    """Some test rows and their resamples, on which models' predictions are compared."""
 
-    def __init__(self, baseline: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> None:
+    def __init__(self, rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> None:
         self._scheme, self._groups = scheme, groups
-        self._baselines = _by_seed(baseline)
-        rows = next(iter(self._baselines.values()))
         group = pd.Index(groups).get_indexer(pd.Index(rows["dialect"])) % 3
-        self._cell, self._fold = 2 * group + rows["toxic"].to_numpy(int), rows["fold"].to_numpy()
+        self._toxic, self._label = rows["toxic"].to_numpy(bool), scheme.codes(rows["label"])
+        self._cell, self._fold = 2 * group + self._toxic, pd.factorize(rows["fold"])[0]
+        self._folds = range(self._fold.max() + 1)
         # How often each row is in each resample. The first "resample" is the data as it is.
-        draws = np.random.default_rng(0).integers(len(rows), size=(RESAMPLES, len(rows)))
-        counts = [np.ones(len(rows)), *(np.bincount(each, minlength=len(rows)) for each in draws)]
-        self._weights = np.array(counts, "float32").T.copy()
-        self._sizes = self._count(self._cell, len(_CELLS))
-        self._rankings = {
-            (seed, fold): Ranking(
-                each["toxic_score"].to_numpy(float)[chosen],
-                self._cell[chosen],
-                len(_CELLS),
-                self._weights[chosen].astype(np.int32),
-            )
-            for seed, each in self._baselines.items()
-            for fold in np.unique(self._fold)
-            for chosen in [self._fold == fold]
-        }
+        rng, n = np.random.default_rng(0), len(rows)
+        weights = np.ones((1 + RESAMPLES, n), np.uint8)
+        for resample in weights[1:]:
+            resample[:] = np.bincount(rng.integers(n, size=n), minlength=n)
+        self._weights = weights.T.copy()
+        self._sizes = self._by_fold_and_cell(np.ones(n, bool))
+        self._class_sizes = self._count(self._label, len(scheme.classes), np.ones(n, bool))
 
-    def _count(self, kind: np.ndarray, kinds: int, among: np.ndarray | None = None) -> np.ndarray:
+    def _count(self, kind: np.ndarray, kinds: int, among: np.ndarray) -> np.ndarray:
         """How many rows of each kind are in each resample, as a (kinds, resamples) array."""
-        counted = np.ones(len(kind), "float32") if among is None else among.astype("float32")
-        members = sparse.csr_array((counted, (kind, np.arange(len(kind)))), (kinds, len(kind)))
-        return np.asarray(members @ self._weights, dtype=float)
+        members = (self._weights[among & (kind == each)] for each in range(kinds))
+        return np.array([each.sum(axis=0, dtype=np.int32) for each in members])
+
+    def _by_fold_and_cell(self, among: np.ndarray) -> np.ndarray:
+        folds, cells = len(self._folds), len(_CELLS)
+        counts = self._count(cells * self._fold + self._cell, folds * cells, among)
+        return counts.reshape(folds, cells, -1)
 
     def _measures(self, flagged: np.ndarray) -> Measures:
-        (first, second), share = self._groups, rates.ratio(flagged, self._sizes)
+        flagged, sizes = flagged.sum(axis=0), self._sizes.sum(axis=0)
+        (first, second), share = self._groups, rates.ratio(flagged, sizes)
         return {
             (first, "toxic_fpr"): share[0],
             (second, "toxic_fpr"): share[2],
             (first, "toxic_recall"): share[1],
             (second, "toxic_recall"): share[3],
-            ("all", "toxic_recall"): rates.ratio(flagged[1::2].sum(0), self._sizes[1::2].sum(0)),
+            ("all", "toxic_recall"): rates.ratio(flagged[1::2].sum(0), sizes[1::2].sum(0)),
             ("gap", "toxic_fpr"): share[0] - share[2],
             ("gap", "gap_size"): np.abs(share[0] - share[2]),
             ("gap", "ratio"): rates.ratio(share[0], share[2]),
         }
 
-    def _is_flagged(self, rows: pd.DataFrame) -> np.ndarray:
-        return rows["prediction"].isin(self._scheme.toxic).to_numpy()
+    def _as_it_is(self, rows: pd.DataFrame) -> tuple[np.ndarray, Measures]:
+        """A model's flags by fold and cell, and its measures.
 
-    def _as_it_is(self, rows: pd.DataFrame) -> Measures:
-        size = len(self._scheme.classes)
-        pair = size * self._scheme.codes(rows["label"]) + self._scheme.codes(rows["prediction"])
-        confusion = self._count(pair, size**2).T.reshape(-1, size, size)
-        scores = rates.scores(confusion, self._scheme)
-        flagged = self._count(self._cell, len(_CELLS), self._is_flagged(rows))
+        Only its mistakes are counted, since they are few. All else follows from the sizes.
+        """
+        predicted, size = self._scheme.codes(rows["prediction"]), len(self._scheme.classes)
+        flagged = self._by_fold_and_cell(self._scheme.is_toxic[predicted] != self._toxic)
+        flagged[:, 1::2] = self._sizes[:, 1::2] - flagged[:, 1::2]
+        confusion = self._count(size * self._label + predicted, size**2, predicted != self._label)
+        confusion = confusion.reshape(size, size, -1)
+        confusion[np.diag_indices(size)] = self._class_sizes - confusion.sum(axis=1)
+        scores = rates.scores(np.moveaxis(confusion, -1, 0), self._scheme)
         overall = {("all", name): scores[name] for name in ("macro_f1", "accuracy")}
-        return self._measures(flagged) | overall
+        return flagged, self._measures(flagged) | overall
 
-    def _baseline_under(self, control: str, seed: int, method: pd.DataFrame) -> Measures:
-        if control == "none":
-            return self._as_it_is(self._baselines[seed])
-        flagged, is_flagged = np.zeros_like(self._sizes), self._is_flagged(method)
-        for fold in np.unique(self._fold):
-            theirs = self._count(self._cell, len(_CELLS), is_flagged & (self._fold == fold))
-            for cells in _CELLS_MATCHED_TOGETHER[control]:
-                to_catch = theirs[cells[1::2]].sum(axis=0)
-                flagged[cells] += self._rankings[seed, fold].flagged_at_recall(cells, to_catch)
-        return self._measures(flagged)
-
-    def measure(self, predictions: pd.DataFrame) -> pd.DataFrame:
-        """One method's table. Its `side` is "method", "baseline" or the "change" between them."""
-        seeds = {k: rows for k, rows in _by_seed(predictions).items() if k in self._baselines}
-        own, table = [self._as_it_is(rows) for rows in seeds.values()], []
-        for control in CONTROLS:
-            theirs = [self._baseline_under(control, seed, rows) for seed, rows in seeds.items()]
-            for key in theirs[0]:
-                method, baseline = (
-                    np.array([each[key] for each in side]) for side in (own, theirs)
-                )
-                sides = {"method": method, "baseline": baseline, "change": method - baseline}
-                table += [(control, side, *key, *_summary(each)) for side, each in sides.items()]
-        columns = [
-            "control",
-            "side",
-            "group",
-            "metric",
-            "value",
-            "low",
-            "high",
-            "lowest",
-            "highest",
+    def compare(
+        self, baseline: pd.DataFrame, methods: Mapping[str, pd.DataFrame]
+    ) -> dict[str, Comparison]:
+        """Some methods' predictions beside a baseline's, all of one training seed."""
+        scores, unmoved = baseline["toxic_score"].to_numpy(float), self._as_it_is(baseline)[1]
+        rankings = [
+            Ranking(scores[chosen], self._cell[chosen], len(_CELLS), self._weights[chosen])
+            for chosen in (self._fold == fold for fold in self._folds)
         ]
-        return pd.DataFrame(table, columns=columns).assign(seeds=len(seeds))
 
+        def beside(rows: pd.DataFrame) -> Comparison:
+            flagged, own = self._as_it_is(rows)
+            found = {"none": (own, unmoved)}
+            for control, sets in _CELLS_MATCHED_TOGETHER.items():
+                moved = np.zeros(flagged.shape)
+                for fold, cells in itertools.product(self._folds, sets):
+                    to_catch = flagged[fold, cells[1::2]].sum(axis=0)
+                    moved[fold, cells] = rankings[fold].flagged_at_recall(cells, to_catch)
+                found[control] = own, self._measures(moved)
+            return found
 
-def _by_seed(predictions: pd.DataFrame) -> dict[int, pd.DataFrame]:
-    return {int(str(k)): rows.sort_values("row") for k, rows in predictions.groupby("seed")}
+        return {name: beside(rows) for name, rows in methods.items()}
 
 
 def _summary(values: np.ndarray) -> tuple[float, ...]:
@@ -134,27 +121,45 @@ def _summary(values: np.ndarray) -> tuple[float, ...]:
     return mean[0], *percentiles(mean[1:]), values[:, 0].min(), values[:, 0].max()
 
 
-def _learnt(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    for method, each in rows.groupby("method", sort=False):
-        if each["learnt"].all():
-            yield str(method), each
+def _table(seeds: list[Comparison]) -> pd.DataFrame:
+    """One method's table. Its `side` is "method", "baseline" or the "change" between them."""
+    table = []
+    for control in CONTROLS:
+        own, theirs = zip(*(each[control] for each in seeds), strict=True)
+        for key in theirs[0]:
+            method, baseline = (np.array([each[key] for each in side]) for side in (own, theirs))
+            sides = {"method": method, "baseline": baseline, "change": method - baseline}
+            table += [(control, side, *key, *_summary(each)) for side, each in sides.items()]
+    return pd.DataFrame(table, columns=_COLUMNS).assign(seeds=len(seeds))
+
+
+def _tables(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> Iterator[pd.DataFrame]:
+    """A table for each method of one training set."""
+    learnt = rows.groupby("method", sort=False)["learnt"].all()
+    if not learnt.get("baseline"):
+        return
+    found: dict[str, list[Comparison]] = {name: [] for name in learnt.index[learnt]}
+    yardstick = None
+    for _, of_seed in rows.groupby("seed"):
+        models = {str(k): each.sort_values("row") for k, each in of_seed.groupby("method")}
+        if "baseline" in models:
+            yardstick = yardstick or Yardstick(models["baseline"], scheme, groups)
+            methods = {name: models[name] for name in found if name in models}
+            for name, comparison in yardstick.compare(models["baseline"], methods).items():
+                found[name].append(comparison)
+    yield from (_table(seeds).assign(method=name) for name, seeds in found.items() if seeds)
 
 
 def effects(corpus: Corpus, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Every method's `Yardstick.measure`, against the baseline of the same classes and sampling.
+    """Every method beside the baseline of the same classes and sampling, under each control.
 
     The pooled `predictions` also give each model's `seed`, and whether it has `learnt` anything.
     A method is left out if it or its baseline has failed to, under any seed.
     """
-    tables = []
-    for (classes, sampling), rows in predictions.groupby(["classes", "sampling"], sort=False):
-        methods, scheme = dict(_learnt(rows)), corpus.scheme if classes == "all" else BINARY
-        if "baseline" in methods:
-            yardstick = Yardstick(methods["baseline"], scheme, corpus.groups)
-            tables += [
-                yardstick.measure(each).assign(classes=classes, sampling=sampling, method=method)
-                for method, each in methods.items()
-            ]
-    names = ["classes", "sampling", "method", "control", "side", "group", "metric"]
-    numbers = ["value", "low", "high", "lowest", "highest", "seeds"]
-    return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=names + numbers)
+    tables = [
+        table.assign(classes=classes, sampling=sampling)
+        for (classes, sampling), rows in predictions.groupby(["classes", "sampling"], sort=False)
+        for table in _tables(rows, corpus.scheme if classes == "all" else BINARY, corpus.groups)
+    ]
+    columns = ["classes", "sampling", "method", *_COLUMNS, "seeds"]
+    return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)

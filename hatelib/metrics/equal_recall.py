@@ -29,7 +29,7 @@ class Ranking:
         for each in range(cells):
             rows = order[cell[order] == each]
             totals = np.zeros((len(rows) + 1, weights.shape[1]), np.int32)
-            np.cumsum(weights[rows], axis=0, out=totals[1:])
+            np.cumsum(weights[rows], axis=0, dtype=np.int32, out=totals[1:])
             self._running_totals.append(totals)
             self._rows_reaching.append(np.searchsorted(-scores[rows], -thresholds, side="right"))
 

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from hatelib.metrics.rates import ratio
-
 Z = 1.959963984540054
 RESAMPLES = 1000
 
@@ -48,17 +46,28 @@ def percentiles(draws: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def auc_of_counts(toxic: np.ndarray, benign: np.ndarray) -> tuple[float, float, float, int]:
+    """`auc` and its rows, from how many of each side have each score, lowest first."""
+    sizes = int(toxic.sum()), int(benign.sum())
+    if min(sizes) < 2:
+        return np.nan, np.nan, np.nan, sum(sizes)
+    # The share of the other side that a row with each score beats, ties counting half.
+    above = (np.cumsum(benign) - benign / 2) / sizes[1]
+    below = 1 - (np.cumsum(toxic) - toxic / 2) / sizes[0]
+    value = float(toxic @ above / sizes[0])
+    variance = sum(
+        counts @ (wins - value) ** 2 / (n * (n - 1))
+        for counts, wins, n in zip((toxic, benign), (above, below), sizes, strict=True)
+    )
+    half = Z * float(np.sqrt(variance))
+    return value, max(0.0, value - half), min(1.0, value + half), sum(sizes)
+
+
 def auc(positive: np.ndarray, score: np.ndarray) -> tuple[float, float, float]:
     """The area under the ROC curve, and DeLong's interval for it."""
-    positive, score = np.asarray(positive, dtype=bool), np.asarray(score)
-    if min(positive.sum(), (~positive).sum()) < 2:
+    if pd.isna(score).any():
         return np.nan, np.nan, np.nan
-    rank = pd.Series(score).rank().to_numpy()
-    # The share of the other side that each row outscores, ties counting half.
-    wins = [
-        ratio(rank[side] - pd.Series(score[side]).rank().to_numpy(), (~side).sum())
-        for side in (positive, ~positive)
-    ]
-    value = float(wins[0].mean())
-    half = Z * np.sqrt(sum(side.var(ddof=1) / len(side) for side in wins))
-    return value, max(0.0, value - half), min(1.0, value + half)
+    distinct, rank = np.unique(score, return_inverse=True)
+    positive = np.asarray(positive, dtype=bool)
+    counts = (np.bincount(rank[side], minlength=len(distinct)) for side in (positive, ~positive))
+    return auc_of_counts(*counts)[:3]

@@ -2,30 +2,13 @@
 
 import numpy as np
 
-from hatelib.metrics.intervals import Z
+from hatelib.metrics.intervals import auc_of_counts
 
 
 def threshold_for(toxic_scores: np.ndarray, recall: float) -> float:
     """The highest threshold that at least `recall` of these toxic texts' scores reach."""
     caught = int(np.ceil(recall * len(toxic_scores) - 1e-9))
     return float(np.sort(toxic_scores)[-caught]) if caught > 0 else np.inf
-
-
-def auc_of_counts(toxic: np.ndarray, benign: np.ndarray) -> tuple[float, float, float, int]:
-    """`intervals.auc` and its rows, from how many of each side have each score, lowest first."""
-    sizes = int(toxic.sum()), int(benign.sum())
-    if min(sizes) < 2:
-        return np.nan, np.nan, np.nan, sum(sizes)
-    # The share of the other side that a row with each score beats, ties counting half.
-    above = (np.cumsum(benign) - benign / 2) / sizes[1]
-    below = 1 - (np.cumsum(toxic) - toxic / 2) / sizes[0]
-    value = float(toxic @ above / sizes[0])
-    variance = sum(
-        counts @ (wins - value) ** 2 / (n * (n - 1))
-        for counts, wins, n in zip((toxic, benign), (above, below), sizes, strict=True)
-    )
-    half = Z * float(np.sqrt(variance))
-    return value, max(0.0, value - half), min(1.0, value + half), sum(sizes)
 
 
 class BiasAucs:

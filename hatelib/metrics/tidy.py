@@ -11,8 +11,9 @@ def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     for column, value in reversed(wanted.items()):
         allowed = list(value) if isinstance(value, list | tuple) else [value]
         table = table[table[column].isin(allowed)]
-        rank = table[column].map({name: at for at, name in enumerate(allowed)})
-        table = table.iloc[rank.to_numpy().argsort(kind="stable")]
+        if len(allowed) > 1:
+            rank = table[column].map({name: at for at, name in enumerate(allowed)})
+            table = table.iloc[rank.to_numpy().argsort(kind="stable")]
     return table
 
 
