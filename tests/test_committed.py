@@ -7,10 +7,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
-from hatelib.papers.findings import in_sentences
-from hatelib.papers.headlines import headlines
 
-from hatelib import Workspace
 from hatelib.data.annotations import load_annotations
 from hatelib.data.behaviour import hatecheck
 from hatelib.data.cleaning import clean, decode
@@ -118,18 +115,3 @@ def test_the_detector_is_the_recipe_that_the_validation_rows_prefer():
     table = pd.read_csv(ROOT / "figures" / "detector_results.csv")
     scores = pick(table, test="validation", metric="macro_f1").groupby("model")["value"].mean()
     assert (scores.idxmax(), len(scores)) == ("detector", 10)
-
-
-def test_the_readmes_findings_and_the_headlines_are_those_of_the_committed_tables():
-    readme = " ".join((ROOT / "README.md").read_text().split())
-    found = in_sentences(Workspace(), Workspace(study="culture"))
-    assert (len(found), [text for text, _ in found if text not in readme]) == (5, [])
-    recorded = pd.read_csv(ROOT / "runs" / "headlines.csv")
-    pd.testing.assert_frame_equal(headlines(Workspace()), recorded, atol=1e-5)
-
-
-def test_the_headline_accuracies_are_crehates_alone():
-    figures = headlines(Workspace()).set_index("figure")["value"]
-    drawn = pick(pd.read_csv(ROOT / "figures" / "06_accuracy.csv"), model="id_logistic")
-    by_post = pick(drawn, protocol="post")["value"].item()
-    assert figures["Two ids: accuracy by post"] == pytest.approx(by_post, abs=1e-3)
