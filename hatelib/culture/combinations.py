@@ -45,7 +45,7 @@ class Combinations:
         with the same members have the same row of the matrix, so it is kept once.
         """
         members = self.members[:, np.unique(annotators)].sorted_indices()
-        sets = np.split(members.indices, members.indptr[1:-1])
+        sets = (members.indices[start:end] for start, end in itertools.pairwise(members.indptr))
         keys = np.array([each.tobytes() if len(each) else None for each in sets], dtype=object)
         return np.asarray(pd.factorize(keys)[0])
 
@@ -68,12 +68,16 @@ def find_combinations(annotators: pd.DataFrame, max_subset_size: int = 0) -> Com
     """The combinations that some annotator has. A missing answer is in no combination."""
     sizes = range(1, check_subsets(annotators.shape[1], max_subset_size) + 1)
     subsets = [each for size in sizes for each in itertools.combinations(annotators.columns, size)]
-    codes = pd.DataFrame({name: pd.factorize(annotators[name])[0] for name in annotators})
+    codes = {name: pd.factorize(annotators[name])[0] for name in annotators}
+    # Each person's combination of a subset, numbered from that of all but its last attribute.
+    numbers: dict[tuple[str, ...], np.ndarray] = {(): np.zeros(len(annotators), int)}
     blocks = []
     for subset in subsets:
-        answered = codes[list(subset)].to_numpy()
-        who = np.flatnonzero((answered >= 0).all(axis=1))
-        distinct, which = np.unique(answered[who], axis=0, return_inverse=True)
+        before, last = numbers[subset[:-1]], codes[subset[-1]]
+        who = np.flatnonzero((before >= 0) & (last >= 0))
+        distinct, which = np.unique((before * len(annotators) + last)[who], return_inverse=True)
+        numbers[subset] = np.full(len(annotators), -1)
+        numbers[subset][who] = which
         ones = np.ones(len(who), dtype="float32")
         blocks.append(
             sparse.csr_array((ones, (which, who)), shape=(len(distinct), len(annotators)))

@@ -1,41 +1,45 @@
-"""From predictions to tables: scores for each split, and intervals that resample posts."""
+"""From predictions to tables: scores for each split, and intervals."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from hatelib.data.labels import BINARY
 from hatelib.metrics import rates
 from hatelib.metrics.intervals import RESAMPLES, percentiles
-from hatelib.metrics.tidy import pick
 
 METRICS = ["accuracy", "macro_precision", "macro_recall", "macro_f1"]
 
 
-def _cell(rows: pd.DataFrame) -> pd.Series:
+def _cell(rows: pd.DataFrame) -> np.ndarray:
     """Each row's place in the confusion matrix. A reply with no answer counts as wrong."""
-    predicted = rows["score"].ge(0.5).astype(int).where(rows["score"].notna(), 1 - rows["label"])
-    return 2 * rows["label"] + predicted
+    score, label = rows["score"].to_numpy(float), rows["label"].to_numpy(int)
+    return 2 * label + np.where(np.isnan(score), 1 - label, score >= 0.5)
 
 
 def right(rows: pd.DataFrame) -> pd.Series:
     """1 for each row whose decision is the annotator's, and 0 for the rest."""
-    return _cell(rows).isin([0, 3]).astype(int)
+    return pd.Series(np.array([1, 0, 0, 1])[_cell(rows)], rows.index)
 
 
 def losses(rows: pd.DataFrame) -> pd.Series:
     """Each row's log loss: minus the logarithm of the probability given to its label."""
-    given = rows["score"].where(rows["label"] == 1, 1 - rows["score"])
-    return -given.astype(float).clip(1e-6).apply(np.log)
+    given = np.where(rows["label"] == 1, rows["score"], 1 - rows["score"])
+    return pd.Series(-np.log(given.astype(float).clip(1e-6)), rows.index)
 
 
 def reliability(rows: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
     """For each tenth of the scale of scores, their mean, and the share of rows that say hate."""
     tenth = (rows["score"] * bins).clip(upper=bins - 1).astype(int).to_numpy()
-    return rows.groupby(tenth).agg(
-        predicted=("score", "mean"), value=("label", "mean"), n=("label", "size")
+    n = np.bincount(tenth)
+    filled = np.flatnonzero(n)
+    predicted, value = (
+        np.bincount(tenth, rows[name])[filled] / n[filled] for name in ("score", "label")
     )
+    return pd.DataFrame({"predicted": predicted, "value": value, "n": n[filled]}, filled)
 
 
 def _distribution_scores(rows: pd.DataFrame) -> dict[str, float]:
@@ -71,18 +75,41 @@ def side_by_side(scores: pd.DataFrame) -> pd.DataFrame:
     return table.loc[scores["model"].unique(), METRICS]
 
 
-def interval(
-    rows: pd.DataFrame, outcome: pd.Series, unit: str = "post"
-) -> tuple[float, float, float, int]:
-    """The mean over splits of an outcome's mean, resampling `unit`s across all splits at once."""
-    by_post = outcome.groupby([rows[unit], rows["seed"]])
+@functools.lru_cache(maxsize=4)  # Drawing is most of an interval's cost, and sizes repeat.
+def _draws(units: int) -> np.ndarray:
+    """How often each unit is drawn in each resample."""
+    chances = np.full(units, 1 / units)
+    return np.random.default_rng(0).multinomial(units, chances, RESAMPLES).astype(float)
+
+
+def _resampled(rows: pd.DataFrame, outcome: np.ndarray, unit: str) -> np.ndarray:
+    """The mean over splits of an outcome's mean, with `unit`s resampled in all splits at once."""
+    (which, units), (split, splits) = (pd.factorize(rows[by], sort=True) for by in (unit, "seed"))
     totals, sizes = (
-        each.unstack(fill_value=0).to_numpy(float) for each in (by_post.sum(), by_post.size())
+        np.bincount(which * len(splits) + split, each, len(units) * len(splits))
+        for each in (outcome, np.ones(len(rows)))
     )
-    posts = len(totals)
-    draws = np.random.default_rng(0).multinomial(posts, np.full(posts, 1 / posts), RESAMPLES)
-    resampled = np.nanmean(rates.ratio(draws @ totals, draws @ sizes), axis=1)
-    return float((totals.sum(0) / sizes.sum(0)).mean()), *percentiles(resampled), len(rows)
+    drawn = (_draws(len(units)) @ each.reshape(len(units), -1) for each in (totals, sizes))
+    return np.asarray(np.nanmean(rates.ratio(*drawn), axis=1))
+
+
+def interval(
+    rows: pd.DataFrame, outcome: pd.Series | np.ndarray, new_people: bool = False
+) -> tuple[float, float, float, int]:
+    """The mean over splits of an outcome's mean, its 95% interval, and the number of rows.
+
+    Posts are resampled, and for a claim about `new_people` so are annotators.
+    """
+    values = np.asarray(outcome, dtype=float)
+    value = float(pd.Series(values).groupby(rows["seed"].to_numpy()).mean().mean())
+    if not new_people:
+        return value, *percentiles(_resampled(rows, values, "post")), len(rows)
+    units = ["post", "annotator"]
+    variances = [_resampled(rows, values, unit).var() for unit in units]
+    # Each of the two includes the luck of single judgements, which must count only once.
+    variance = max(sum(variances) - values.var() / len(values), *variances)
+    half = float(stdtrit(rows[units].nunique().min() - 1, 0.975) * np.sqrt(variance))
+    return value, value - half, value + half, len(rows)
 
 
 def accuracies(
@@ -92,14 +119,17 @@ def accuracies(
 ) -> pd.DataFrame:
     """Each model's mean `outcome` with a 95% interval, or its paired lead over `versus`."""
     scored = predictions.assign(correct=outcome(predictions).to_numpy())
-    table = []
-    for (protocol, model), rows in scored.groupby(["protocol", "model"], sort=False):
+    scored = scored.filter(["seed", "record", "post", "annotator", "correct"])
+    groups = scored.groupby([predictions["protocol"].array, predictions["model"].array], sort=False)
+    parts, table = dict(iter(groups)), []
+    for (protocol, model), rows in parts.items():
         if model == versus:
             continue
         if versus:
-            other = pick(scored, protocol=protocol, model=versus)[["seed", "record", "correct"]]
+            other = parts.get((protocol, versus), rows.head(0))[["seed", "record", "correct"]]
             rows = rows.merge(other, on=["seed", "record"], suffixes=("", "_other"))
             rows["correct"] -= rows["correct_other"]
         if len(rows):
-            table.append((protocol, model, *interval(rows, rows["correct"])))
+            found = interval(rows, rows["correct"], new_people=protocol == "annotator")
+            table.append((protocol, model, *found))
     return pd.DataFrame(table, columns=["protocol", "model", "value", "low", "high", "n"])
