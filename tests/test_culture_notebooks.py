@@ -10,6 +10,7 @@ from hatelib.culture.task import Task
 from hatelib.data import demo
 from hatelib.data.annotations import build
 from hatelib.metrics.tidy import pick
+from hatelib.papers import table_1
 from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
 from hatelib.profiles import get_profile
 
@@ -140,3 +141,12 @@ def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store
     assert (alone["high"] < 0) == (effect > 0)
     worth = EIGHT.price(met, curves)
     assert (worth["value"] > 2) == (worth["least"] > 2) == (effect > 0)
+
+
+@pytest.mark.parametrize(
+    ("profile", "sample_size", "requests"),
+    [("standard", None, 20), ("paper", None, 200), ("paper", 7, 7), ("standard", 0, 200)],
+)
+def test_paid_requests_are_one_for_each_sampled_test_judgement(profile, sample_size, requests):
+    records = pd.DataFrame({"post": np.arange(1000) % 50, "annotator": np.arange(1000) // 50})
+    assert table_1.paid_requests(get_profile(profile), sample_size, records) == requests

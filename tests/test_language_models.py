@@ -1,5 +1,6 @@
 """Local language models, on tiny checkpoints that have the quirks of the paper's."""
 
+import itertools
 import json
 import weakref
 
@@ -9,9 +10,11 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from hatelib.culture.decoder import Decoder, load_backbone, run_over
+from hatelib import HatelibError
+from hatelib.culture.decoder import Decoder, load_backbone, run_over, tune
 from hatelib.culture.language_model import LanguageModel
 from hatelib.culture.prompts import YES_NO
+from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.steps import Compiled
 
 WORDS = ["<s>", "▁", "Y", "N", "?", "<unk>", "e", "s"]
@@ -20,9 +23,10 @@ pytestmark = pytest.mark.slow
 
 
 def write_llama_2(folder, template=None):
-    """A model that follows "?" by a bare space, and a bare space by "Y"."""
+    """A model that follows "?" by a bare space, and that by "Y", "e", "s" and its end."""
     follows = np.zeros((8, 8), "float16")
-    follows[WORDS.index("▁"), WORDS.index("?")] = follows[WORDS.index("Y"), WORDS.index("▁")] = 1
+    for before, after in itertools.pairwise(["?", "▁", "Y", "e", "s", "<s>", "N"]):
+        follows[WORDS.index(after), WORDS.index(before)] = 1
     layer = {
         **{f"self_attn.{each}_proj": np.zeros((8, 8)) for each in "qkvo"},
         **{f"mlp.{each}_proj": np.zeros((8, 8)) for each in ("gate", "up", "down")},
@@ -68,7 +72,7 @@ def test_a_llama_2_answers_after_its_bare_space_in_half_precision_and_is_then_fr
 
     monkeypatch.setattr("hatelib.culture.decoder.load_backbone", load)
     model = LanguageModel(write_llama_2(tmp_path), store, half=True)
-    assert model.replies([CHAT]) == ["Y"]
+    assert model.replies([CHAT]) == ["Yes"]
     assert [WORDS[model.answer_token(each)] for each in YES_NO.answers] == ["N", "Y"]
     assert model.soft_prompt(YES_NO, [CHAT] * 2, np.ones(2), [CHAT], vectors=2).shape == (1,)
     assert [each() for each in loaded] == [None, None]
@@ -90,14 +94,52 @@ def test_padded_prompts_get_keras_hubs_logits():
         np.testing.assert_allclose(logits, theirs, atol=1e-4)
 
 
-def test_a_soft_prompt_learns_while_the_model_stays_frozen(store, monkeypatch):
-    backbone, model = load_backbone("tiny", False), LanguageModel("tiny", store)
-    monkeypatch.setattr("hatelib.culture.decoder.load_backbone", lambda *_: backbone)
-    chats = [
-        [{"role": "user", "content": f"a text that is just long enough, number {n}"}]
-        for n in range(120)
-    ]
+class Labels:
+    """Labels of 1, which count how often they are read, and stop the run after `most` times."""
+
+    def __init__(self, most=None):
+        self.most, self.read = most, 0
+
+    def __getitem__(self, rows):
+        if self.read == self.most:
+            raise KeyboardInterrupt
+        self.read += 1
+        return np.ones(len(rows))
+
+
+def test_a_soft_prompt_learns_in_large_batches_and_resumes_while_the_model_stays_frozen(tmp_path):
+    backbone, prompts = load_backbone("tiny", False), [[4, 5, 4 + n % 12] for n in range(48)]
     before = backbone.get_weights()
-    no, yes = (model.soft_prompt(YES_NO, chats, np.full(120, label), chats[:4]) for label in (0, 1))
-    assert (yes > no + 0.1).all()
+
+    def tuned(labels, folder=None):
+        decoder, bookmarks = Decoder(backbone, 2), Bookmarks(folder, seconds=0)
+        tune(decoder, (0, 1), prompts, labels, seed=0, batch_size=8, bookmarks=bookmarks)
+        return decoder
+
+    with pytest.raises(KeyboardInterrupt):
+        tuned(Labels(most=10), tmp_path / "unfinished")
+    unbroken, resumed = tuned(Labels()), tuned(rest := Labels(), tmp_path / "unfinished")
+    assert rest.read == 24 - 10
+    np.testing.assert_array_equal(resumed.soft, unbroken.soft)
+    start = np.asarray(backbone.token_embedding(np.array([4, 5])))
+    # Adam moves a weight by about its rate in each update, and there are 6 of them and not 24.
+    assert 0.01 < np.abs(np.asarray(resumed.soft) - start).max() < 6 * 0.02
+
+    def odds():
+        batch = {"states": np.array(prompts), "real": np.ones((48, 3), bool)}
+        return np.diff(np.asarray(resumed.next_token(batch))[:, :2]).mean()
+
+    learnt = odds()
+    resumed.soft.assign(start)
+    assert learnt > odds()
     assert all(map(np.array_equal, before, backbone.get_weights()))
+
+
+@pytest.mark.parametrize("said", ["RESOURCE_EXHAUSTED", "Dst tensor is not initialized."])
+def test_a_model_that_does_not_fit_is_named(store, monkeypatch, said):
+    def load(model, half):
+        raise RuntimeError(said)
+
+    monkeypatch.setattr("hatelib.culture.decoder.load_backbone", load)
+    with pytest.raises(HatelibError, match="tiny does not fit"):
+        LanguageModel("tiny", store).replies([CHAT])

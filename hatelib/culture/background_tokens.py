@@ -10,6 +10,7 @@ from hatelib.culture.task import Task
 from hatelib.encoder.allocator import release_memory
 from hatelib.encoder.encoder import Encoder
 from hatelib.profiles import EncoderSettings, TrainingSettings
+from hatelib.runs.device import enough_memory
 
 
 def token_ids(annotators: pd.DataFrame, with_id: bool) -> np.ndarray:
@@ -23,7 +24,11 @@ def token_ids(annotators: pd.DataFrame, with_id: bool) -> np.ndarray:
 
 @dataclass(frozen=True)
 class BackgroundTokens:
-    """An encoder with background tokens. The epoch with the lowest validation loss is kept."""
+    """An encoder with background tokens. The epoch with the lowest validation loss is kept.
+
+    The tokens start at zero, or at random with a standard deviation of `token_spread`, which they
+    need at a rate too low to move them apart. `epsilon` is Adam's.
+    """
 
     uses_keras: ClassVar[bool] = True
 
@@ -31,6 +36,8 @@ class BackgroundTokens:
     encoder: EncoderSettings
     training: TrainingSettings
     with_id: bool = True
+    token_spread: float = 0.0
+    epsilon: float = 1e-7
 
     @property
     def revision(self) -> str:
@@ -47,6 +54,7 @@ class BackgroundTokens:
         from hatelib.culture.token_network import fit_and_predict
 
         try:
-            return fit_and_predict(self, task)
+            with enough_memory(self.training.batch_size):
+                return fit_and_predict(self, task)
         finally:
             release_memory()

@@ -1,5 +1,6 @@
 """The network behind `LanguageModel`. Importing this loads Keras."""
 
+import functools
 import json
 import tempfile
 from collections.abc import Callable, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import psutil
 from keras import ops
 from keras_hub import models
 from scipy.special import expit
@@ -15,14 +17,13 @@ from transformers import AutoConfig
 
 from hatelib.encoder import hub
 from hatelib.encoder.layers import Tensor
+from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
-from hatelib.progress import progress
-from hatelib.runs.device import dtype_policy
+from hatelib.runs.device import device_name, dtype_policy
 
 BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _SOFT_RATE = 0.02
-_BLANKS = 2  # How many tokens of white space may come before a reply.
 _FEW = 200
 _LARGE = 2e9  # Bytes of weights, past which a model is always held in half precision.
 
@@ -48,7 +49,10 @@ def load_backbone(model: str, half: bool) -> Any:
     if model == hub.TINY:
         return _tiny_backbone()
     folder = hub.fetch_model(model).absolute()
-    half = half or sum(each.stat().st_size for each in hub.weight_files(folder)) > _LARGE
+    size = hub.weight_bytes(model)
+    if device_name() == "CPU" and size > psutil.virtual_memory().available:
+        raise MemoryError  # Before the system kills the whole notebook for it.
+    half = half or size > _LARGE
     # An older config leaves out whatever has its default value, which KerasHub does not know.
     defaults = json.loads(AutoConfig.from_pretrained(folder).to_json_string(use_diff=False))
     config = defaults | json.loads((folder / "config.json").read_bytes())
@@ -89,18 +93,26 @@ class Decoder(keras.Layer):
         )
 
 
-def reply(backbone: Any, prompts: list[list[int]], is_blank: Callable[[int], bool]) -> list[int]:
-    """The likeliest first token of the reply to each prompt, after any white space."""
+def reply(
+    backbone: Any,
+    prompts: list[list[int]],
+    most: int,
+    is_whole: Callable[[list[int]], bool],
+    bookmarks: Bookmarks,
+) -> list[list[int]]:
+    """Add the likeliest token to each prompt's reply, until it `is_whole` or has `most` tokens."""
     decoder = Decoder(backbone, 0)
     likeliest = Compiled(decoder, lambda batch: ops.argmax(decoder.next_token(batch), 1))
-    widths, waiting = _widths(prompts, room=_BLANKS), list(range(len(prompts)))
-    for _ in range(_BLANKS + 1):
-        tokens = run_over(likeliest, [prompts[at] for at in waiting], widths)
+    widths, waiting = _widths(prompts, room=most - 1), list(range(len(prompts)))
+    replies: list[list[int]] = [[] for _ in prompts]
+    for _ in range(most):
+        so_far = [prompts[at] + replies[at] for at in waiting]
+        tokens = bookmarks.result(functools.partial(run_over, likeliest, so_far, widths))
         for at, token in zip(waiting, tokens, strict=True):
-            prompts[at].append(int(token))
-        if not (waiting := [at for at in waiting if is_blank(prompts[at][-1])]):
+            replies[at].append(int(token))
+        if not (waiting := [at for at in waiting if not is_whole(replies[at])]):
             break
-    return [each[-1] for each in prompts]
+    return replies
 
 
 def tune(
@@ -108,7 +120,10 @@ def tune(
     answers: Sequence[int],
     train: list[list[int]],
     labels: np.ndarray,
+    *,
     seed: int,
+    batch_size: int,
+    bookmarks: Bookmarks,
 ) -> Callable[[list[list[int]]], np.ndarray]:
     """Tune a decoder's soft prompt for one epoch. The result gives prompts their P(hate).
 
@@ -127,12 +142,15 @@ def tune(
         z = odds(batch)
         return ops.mean(ops.softplus(z) - batch["label"] * z)
 
-    step = Step(decoder, loss, [([decoder.soft], _SOFT_RATE)])
     batches = shuffled_batches(states.lengths, BATCH, np.random.default_rng(seed))
+    # A larger batch would not fit, so the gradients of its pieces are added up.
+    pieces = min(batch_size // BATCH, len(batches))
+    adding_up = {"gradient_accumulation_steps": pieces} if pieces > 1 else {}
+    step = Step(decoder, loss, [([decoder.soft], _SOFT_RATE)], **adding_up)
     rates = warm_up_and_decay(len(batches))
-    for rows, rate in zip(progress(batches, "Tuning the soft prompt"), rates, strict=True):
-        label = labels[rows].astype("float32")
-        step.update({**states.batch(rows, widths), "label": label}, float(rate))
+    for at in bookmarks.epoch(step, range(len(batches)), "Tuning the soft prompt"):
+        label = labels[batches[at]].astype("float32")
+        step.update({**states.batch(batches[at], widths), "label": label}, float(rates[at]))
     return lambda test: expit(run_over(Compiled(decoder, odds), test, _widths(test)))
 
 

@@ -1,9 +1,10 @@
 """A local instruction model, asked zero-shot or tuned with a soft prompt.
 
-Both prompts ask for a one-token answer, so a reply is the likeliest next token.
+Its network is in decoder.py, which is imported only when there is something to compute.
 """
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,20 +22,22 @@ from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
 
 _MAX_TOKENS = 512
+_BLANKS = 2  # How many tokens of white space may come before a reply.
 
 
 class TinyTokeniser:
     """The demo's stand-in for a chat tokeniser, over 16 tokens of which four are the answers."""
 
     _WORDS = ("no", "yes", "a", "b")
+    all_special_ids = ()
 
     def encode(self, text: str, add_special_tokens: bool = False) -> list[int]:
         if text.lower() in self._WORDS:
             return [self._WORDS.index(text.lower())]
         return [4 + token % 12 for token in TinyCheckpoint().tokenise([text], 128)[0]]
 
-    def decode(self, ids: Sequence[int]) -> str:
-        return self._WORDS[ids[0]] if ids[0] < len(self._WORDS) else "..."
+    def decode(self, ids: Sequence[int], skip_special_tokens: bool = False) -> str:
+        return " ".join(self._WORDS[at] if at < len(self._WORDS) else "..." for at in ids)
 
 
 @dataclass(frozen=True)
@@ -57,19 +60,31 @@ class LanguageModel:
 
         return AutoTokenizer.from_pretrained(hub.fetch_model(self.model))
 
-    def _stored(self, kind: str, data: Any, title: str, compute: Callable[[Any], Arrays]) -> Arrays:
+    def _stored(
+        self, kind: str, data: Any, title: str, compute: Callable[..., Arrays], **settings: int
+    ) -> Arrays:
+        """The run that `compute` makes from the model's network and some bookmarks."""
+        key = (hub.revision(self.model), hub.vocabulary(self.model), self.half, data)
+        title, family = f"{title} of {Path(self.model).name}", "language model"
+        work = Work.of(kind, key, settings=settings, precision="auto", title=title, family=family)
+
         def with_network() -> Arrays:
             from hatelib.culture.decoder import BATCH, load_backbone
+            from hatelib.encoder.resuming import Bookmarks
 
+            bookmarks = Bookmarks(self.store.path_of(work, "-unfinished") if work.name else None)
+            advice = (
+                f"{self.model} does not fit this device's memory. Use a larger GPU, or name a "
+                "smaller model in swap."
+            )
             try:
-                with enough_memory(BATCH):
-                    return compute(load_backbone(self.model, self.half))
+                with enough_memory(BATCH, advice):
+                    found = compute(load_backbone(self.model, self.half), bookmarks)
             finally:
                 release_memory()
+            bookmarks.finish()
+            return found
 
-        key = (hub.revision(self.model), hub.vocabulary(self.model), self.half, data)
-        title = f"{title} of {Path(self.model).name}"
-        work = Work.of(kind, key, precision="auto", title=title, family="language model")
         return self.store.result(work, with_network)
 
     def encode(self, chat: Chat) -> list[int]:
@@ -91,16 +106,23 @@ class LanguageModel:
         ids = self.tokeniser.encode(answer, add_special_tokens=False)
         return int(next(token for token in ids if not self._is_blank(token)))
 
-    def replies(self, chats: Sequence[Chat]) -> list[str]:
-        """The likeliest first token of the reply to each chat, after any white space."""
+    def replies(self, chats: Sequence[Chat], tokens: int = 8) -> list[str]:
+        """The likeliest reply to each chat, to its end or to so many `tokens` after white space."""
 
-        def compute(backbone: Any) -> Arrays:
+        def is_whole(reply: list[int]) -> bool:
+            said = list(itertools.dropwhile(self._is_blank, reply))
+            return len(said) >= tokens or reply[-1] in self.tokeniser.all_special_ids
+
+        def compute(backbone: Any, bookmarks: Any) -> Arrays:
             from hatelib.culture.decoder import reply
 
-            tokens = reply(backbone, list(map(self.encode, chats)), self._is_blank)
-            return {"replies": np.array([self.tokeniser.decode([each]) for each in tokens])}
+            prompts = list(map(self.encode, chats))
+            found = reply(backbone, prompts, _BLANKS + tokens, is_whole, bookmarks)
+            texts = [self.tokeniser.decode(each, skip_special_tokens=True) for each in found]
+            return {"replies": np.array([each.strip() for each in texts])}
 
-        found = self._stored("replies", chats, f"{len(chats)} replies", compute)
+        length = {"tokens": tokens} if tokens > 1 else {}  # Published runs name no length.
+        found = self._stored("replies", chats, f"{len(chats)} replies", compute, **length)
         return list(found["replies"].tolist())
 
     def soft_prompt(
@@ -112,18 +134,22 @@ class LanguageModel:
         *,
         vectors: int = 10,
         seed: int = 0,
+        batch_size: int = 2,
     ) -> np.ndarray:
         """Tune `vectors` input vectors for one epoch, and give P(hate) for the `test` chats.
 
         The model's own weights stay frozen.
         """
 
-        def compute(backbone: Any) -> Arrays:
+        def compute(backbone: Any, bookmarks: Any) -> Arrays:
             from hatelib.culture.decoder import Decoder, tune
 
             answers = list(map(self.answer_token, prompt.answers))
             seen, unseen = (list(map(self.encode, chats)) for chats in (train, test))
-            return {"scores": tune(Decoder(backbone, vectors), answers, seen, labels, seed)(unseen)}
+            how = {"seed": seed, "batch_size": batch_size, "bookmarks": bookmarks}
+            score = tune(Decoder(backbone, vectors), answers, seen, labels, **how)
+            return {"scores": score(unseen)}
 
         data = (prompt, train, labels, test, vectors, seed)
-        return self._stored("soft_prompts", data, "A soft prompt", compute)["scores"]
+        size = {"batch_size": batch_size} if batch_size != 2 else {}  # Likewise, no batch size.
+        return self._stored("soft_prompts", data, "A soft prompt", compute, **size)["scores"]

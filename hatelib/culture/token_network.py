@@ -16,7 +16,6 @@ from hatelib.encoder.layers import Tensor, dense
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.steps import Compiled, Step, initialise, reseed, warm_up_and_decay
 from hatelib.encoder.top import Top
-from hatelib.runs.device import enough_memory
 
 # A token is met in few batches, so it needs larger steps than weights that every batch updates.
 _TOKEN_RATE = 3e-2
@@ -54,12 +53,15 @@ def fit_and_predict(model: BackgroundTokens, task: Task) -> np.ndarray:
     network.top.load(encoder.checkpoint)
     initialise(network.head, rng)
     reseed(network, rng)
+    if model.token_spread:
+        network.tokens.assign(rng.normal(0, model.token_spread, network.tokens.shape))
     groups = [
         (network.top.trainable_variables, settings.encoder_rate),
         (network.head.trainable_variables, settings.head_rate),
         ([network.tokens], _TOKEN_RATE if encoder.frozen_layers else settings.head_rate),
     ]
-    step, forward = Step(network, network.loss, groups), Compiled(network, network.logits)
+    step = Step(network, network.loss, groups, epsilon=model.epsilon)
+    forward = Compiled(network, network.logits)
     post, who = task.rows["post"].to_numpy(), task.rows["annotator"].to_numpy()
     labels, (train, validation, queries) = task.train["label"].to_numpy("float32"), task.parts
     batching = {"size": settings.batch_size, "extra": tokens.shape[1]}
@@ -76,16 +78,15 @@ def fit_and_predict(model: BackgroundTokens, task: Task) -> np.ndarray:
     )
     rates, best = warm_up_and_decay(len(batches)), np.inf
     result = np.full(len(post), np.nan)
-    with enough_memory(settings.batch_size):
-        for epoch in batches.by_epoch(settings.epochs):
-            for number in bookmarks.epoch(step, epoch, f"  {model.name}"):
-                rows = batches.positions[number]
-                known = {"tokens": tokens[who[rows]], "label": labels[rows]}
-                step.update(batches.inputs(number) | known, float(rates[number]))
-            scored = bookmarks.result(lambda: logits(validation))
-            if (loss := log_loss(scored, task.validation["label"].to_numpy())) < best:
-                best, result[validation], weights = loss, scored, network.get_weights()
-        network.set_weights(weights)
-        result[queries] = logits(queries)
+    for epoch in batches.by_epoch(settings.epochs):
+        for number in bookmarks.epoch(step, epoch, f"  {model.name}"):
+            rows = batches.positions[number]
+            known = {"tokens": tokens[who[rows]], "label": labels[rows]}
+            step.update(batches.inputs(number) | known, float(rates[number]))
+        scored = bookmarks.result(lambda: logits(validation))
+        if (loss := log_loss(scored, task.validation["label"].to_numpy())) < best:
+            best, result[validation], weights = loss, scored, network.get_weights()
+    network.set_weights(weights)
+    result[queries] = logits(queries)
     bookmarks.finish()
     return np.asarray(expit(result))

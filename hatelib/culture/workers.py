@@ -10,6 +10,7 @@ from joblib.externals import loky
 from hatelib.culture.combinations import find_combinations
 from hatelib.culture.fitting import scores, work_of
 from hatelib.culture.task import CultureModel, Task
+from hatelib.errors import HatelibError
 from hatelib.progress import progress
 from hatelib.runs import cluster
 
@@ -56,5 +57,10 @@ def fit_elsewhere(asked: Sequence[tuple[Task, Sequence[CultureModel]]]) -> None:
         try:
             for future in progress(futures, "Fitting splits"):
                 future.result()
+        except loky.BrokenProcessPool:
+            raise HatelibError(
+                "A process that fits models was killed, most often for lack of memory. Close "
+                "other programs, or lower batch_size or max_subset_size. Finished runs are kept."
+            ) from None
         finally:
             pool.shutdown(kill_workers=not all(future.done() for future in futures))

@@ -23,8 +23,8 @@ _WORTH_SHARING = 2**16
 class GroupedAdam(keras.optimizers.Adam):
     """Adam with a rate for each variable, all scaled by `learning_rate`."""
 
-    def __init__(self, rates: Sequence[float]) -> None:
-        super().__init__(learning_rate=1.0)
+    def __init__(self, rates: Sequence[float], **options: Any) -> None:
+        super().__init__(learning_rate=1.0, **options)
         self.rates = tuple(rates)
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
@@ -101,11 +101,12 @@ class Step(Compiled):
         network: keras.Layer,
         loss: Callable[[Inputs], Tensor],
         groups: Sequence[tuple[Sequence[keras.Variable], float]],
+        **adam_options: Any,
     ) -> None:
         super().__init__(network, loss)
         self.chosen = tuple(id(variable) for variables, _ in groups for variable in variables)
         rates = [rate for variables, rate in groups for _ in variables]
-        self.compile(optimizer=GroupedAdam(rates), jit_compile=True)
+        self.compile(optimizer=GroupedAdam(rates, **adam_options), jit_compile=True)
         self.optimizer.build(self.trainable_variables)
 
     @property

@@ -1,11 +1,15 @@
-"""Which of the models in the culture paper's Table 1 each profile runs."""
+"""Which of the models in the culture paper's Table 1 each profile runs, and on how much."""
 
 from pathlib import Path
 
+import pandas as pd
+
+from hatelib.culture.splits import split
 from hatelib.profiles import Profile, require
 from hatelib.tables.values import listed
 
-# The paper cites these models and gives no addresses, so these are our reading of its citations.
+# The paper gives no addresses for these models, so these are our reading of its citations. Its
+# source, Lee and others, uses the cased BERT.
 _ENCODERS = {
     "demo": {"tiny": "tiny"},
     "standard": {"BERT": "google-bert/bert-base-uncased", "RoBERTa": "FacebookAI/roberta-base"},
@@ -14,7 +18,7 @@ _ENCODERS = {
         "Twin-BERT": "Twitter/twhin-bert-base",
         "Twitter-Roberta": "cardiffnlp/twitter-roberta-base",
         "ToDect-Roberta": "Xuhui/ToxDect-roberta-large",
-        "BERT": "google-bert/bert-base-uncased",
+        "BERT": "google-bert/bert-base-cased",
         "BERTweet": "vinai/bertweet-base",
     },
 }
@@ -50,3 +54,18 @@ def choose_models(
         for kind in kinds
     )
     return encoders, languages
+
+
+def how_many(profile: Profile, sample_size: int | None, judgements: int) -> int:
+    """How many of some judgements a language model gets. 0 is all, and None the profile's own."""
+    if sample_size is None:
+        sample_size = 0 if profile.name == "paper" else 20
+    is_count = isinstance(sample_size, int) and sample_size >= 0
+    require(is_count, "sample_size", sample_size, "a number of judgements, or 0 for all")
+    return min(sample_size or judgements, judgements)
+
+
+def paid_requests(profile: Profile, sample_size: int | None, records: pd.DataFrame) -> int:
+    """The most requests that an endpoint is sent, retries aside: one a sampled test judgement."""
+    tested = split(records, "annotation", profile.seed).eq("test").sum()
+    return how_many(profile, sample_size, int(tested))

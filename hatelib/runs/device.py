@@ -97,17 +97,20 @@ def dtype_policies(precision: str) -> tuple[str, str]:
 
 
 @contextmanager
-def enough_memory(batch_size: int) -> Iterator[None]:
-    """Turn each backend's out-of-memory error into advice."""
+def enough_memory(batch_size: int, advice: str = "") -> Iterator[None]:
+    """Turn each backend's out-of-memory error into `advice`, by default to lower `batch_size`."""
     try:
         yield
     except Exception as error:
         exhausted = type(error).__name__ == "ResourceExhaustedError"
         if os.strerror(errno.ENOSPC) in str(error):  # TensorFlow calls a full disk exhausted too.
             raise
-        if not (exhausted or isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)):
+        # The second is what TensorFlow says when a GPU has no room for an array that is sent to it.
+        said = re.search("RESOURCE_EXHAUSTED|Dst tensor is not initialized", str(error))
+        if not (exhausted or isinstance(error, MemoryError) or said):
             raise
         raise HatelibError(
-            f"The device ran out of memory with batch_size={batch_size}. Lower it, for example "
+            advice
+            or f"The device ran out of memory with batch_size={batch_size}. Lower it, for example "
             f"with PARAMS='batch_size={max(1, batch_size // 2)}'. Finished runs are kept."
         ) from error
