@@ -26,7 +26,7 @@ from hatelib.culture.combinations import find_combinations
 from hatelib.culture.factorisation import Factors
 from hatelib.culture.linear import fit_logistic
 from hatelib.culture.matrix import propagate, tf_idf
-from hatelib.culture.results import accuracies, split_scores
+from hatelib.culture.results import accuracies, interval, split_scores
 from hatelib.culture.splits import PROTOCOLS, split
 from hatelib.culture.task import log_loss
 from hatelib.culture.tuning import Tuned
@@ -128,6 +128,17 @@ def test_merging_is_exact_and_the_fit_is_a_minimum(cells):
         assert factoriser.loss(whole, once, Factors(fitted.mean, *nudged)) > best
 
 
+@pytest.mark.parametrize("cells", ["observed", "all"])
+def test_gradient_descent_finds_the_minimum_that_least_squares_finds(cells):
+    rng = np.random.default_rng(0)
+    planted = rng.normal(size=(40, 2)) @ rng.normal(size=(2, 15))
+    matrix = sparse.csr_array((planted * (rng.random(planted.shape) < 0.7)).astype("float32"))
+    copies, exact = rng.integers(1, 6, 40), Factoriser(2, 0.05, cells, sweeps=50)
+    descent = replace(exact, rate=0.03, start="random", sweeps=600)
+    expected, found = (each.fit(matrix, copies).predict() for each in (exact, descent))
+    np.testing.assert_allclose(found, expected, atol=0.03)
+
+
 def test_the_factors_do_not_depend_on_the_order_in_which_numbers_are_added():
     """Each processor has an order of its own. Here the rows are reversed instead."""
     rng = np.random.default_rng(0)
@@ -174,6 +185,16 @@ def test_leverage_and_reconstruction_match_brute_force():
     squares = np.linalg.lstsq(vectors[:2].T, whole.T)[1].sum()
     error = leverage.reconstruction_error(vectors, copies, np.array([0, 1, 1]))
     assert error == pytest.approx(np.sqrt(squares) / np.linalg.norm(whole))
+
+
+def test_each_combination_gets_the_leverage_of_its_own_vector(store):
+    task = CultureExperiment(generated(annotators=12), PROFILE, store).task("annotator", 0)
+    found, measured = MODEL.represent(task), leverage.measure(MODEL, task)
+    whole = found.vectors[found.row[found.row >= 0]].astype(float)
+    hat = np.diag(whole @ np.linalg.pinv(whole, rtol=1e-5))
+    assert np.isnan(measured.scores[found.row < 0]).sum() == (found.row < 0).sum() > 0
+    np.testing.assert_allclose(measured.scores[found.row >= 0], hat, atol=1e-5)
+    assert measured.errors.groupby("order")["value"].last().max() < 1e-4
 
 
 def test_the_classifiers_gradient_matches_finite_differences():
@@ -297,6 +318,15 @@ def test_workers_store_what_one_process_would(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
+@pytest.mark.slow
+def test_tokens_that_start_apart_tell_people_apart_at_a_rate_too_low_to_learn(store):
+    experiment = CultureExperiment(generated(posts=20, annotators=10, each=10), PROFILE, store)
+    whole = replace(PROFILE.encoder, trainable_layers="all")
+    still = replace(PROFILE.training, encoder_rate=0, head_rate=0)
+    found = experiment.run(BackgroundTokens("", whole, still, token_spread=0.5), "post", 0)
+    assert found.groupby("post")["score"].std().min() > 1e-4
+
+
 def test_an_edit_to_a_culture_model_or_to_its_constants_fits_it_again(store, monkeypatch):
     experiment, answer = CultureExperiment(generated(), PROFILE, store), {"share": 0.2}
 
@@ -368,6 +398,25 @@ def test_intervals_resample_posts_and_no_answer_is_wrong():
     )
     assert once[["low", "high"]].tolist() == repeated[["low", "high"]].tolist()
     assert once["high"] - once["low"] == pytest.approx(2 * 1.96 * 0.5 / 40**0.5, abs=0.03)
+
+
+@pytest.mark.parametrize(("of_people", "of_posts"), [(1, 0), (0, 1), (0.5, 0.5), (0, 0)])
+def test_intervals_for_new_people_cover_the_truth_95_times_in_100(of_people, of_posts):
+    rng, covered = np.random.default_rng(0), []
+    rows = pd.DataFrame({"annotator": np.arange(800) // 40, "post": np.arange(800) % 40, "seed": 0})
+    for _ in range(200):
+        person, post = rng.normal(0, of_people, 20), rng.normal(0, of_posts, 40)
+        outcome = person[rows["annotator"]] + post[rows["post"]] + rng.normal(size=800)
+        _, low, high, _ = interval(rows, outcome, new_people=True)
+        covered.append(low < 0 < high)
+    assert 0.9 <= np.mean(covered) < 0.995
+
+
+def test_people_are_resampled_where_people_are_held_out():
+    rows = pd.DataFrame({"annotator": np.arange(400) // 20, "post": np.arange(400) % 20})
+    rows = rows.assign(label=1, score=rows["annotator"] % 2, model="m", seed=0)
+    found = accuracies(pd.concat(rows.assign(protocol=each) for each in ("post", "annotator")))
+    assert (found["high"] - found["low"]).tolist() == pytest.approx([0, 0.47], abs=0.03)
 
 
 def test_too_many_attributes_are_refused_by_name():

@@ -22,7 +22,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from hatelib import debias
 from hatelib.auditing.models import open_model
-from hatelib.culture import CultureExperiment, CultureMF, Factoriser, prompts
+from hatelib.culture import CultureExperiment, CultureMF, Factoriser, leverage, prompts
 from hatelib.culture.background_tokens import BackgroundTokens
 from hatelib.culture.language_model import LanguageModel
 from hatelib.data import demo
@@ -188,6 +188,13 @@ def _culture_variants(store: RunStore) -> np.ndarray:
     return _culture_scores(store, variants, "annotation")
 
 
+def _descent_and_leverage(store: RunStore) -> np.ndarray:
+    model = CultureMF(factoriser=contest.by_descent(Factoriser(8)))
+    found = leverage.measure(model, _culture_experiment(store).task("annotation", 0))
+    scores = _culture_scores(store, [model], "annotation")
+    return _joined([scores, np.nan_to_num(found.scores), found.errors["value"]])
+
+
 def _background_tokens(store: RunStore, profile: Profile) -> np.ndarray:
     model = BackgroundTokens("tokens", profile.encoder, profile.training)
     return _culture_scores(store, [model], "annotation")
@@ -234,6 +241,7 @@ CASES = {
     "estimator": Case("estimator", _estimator),
     "culture contest": Case("culture", _culture_contest),
     "culture variants": Case("culture", _culture_variants),
+    "gradient descent and leverage": Case("culture", _descent_and_leverage),
     "language model": Case("language model", _language_model),
     "scoring": Case("scoring", _scoring),
 }

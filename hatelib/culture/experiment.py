@@ -219,10 +219,10 @@ def _filled_in(person: Mapping[str, str], known: pd.DataFrame) -> pd.DataFrame:
     for name, answer in person.items():
         if name not in known:
             raise HatelibError(f"{name!r} is not among the attributes: {', '.join(known)}.")
-        if answer not in (answers := known[name].value_counts().index):
+        if answer not in (answers := known[name].value_counts()).index:
             raise HatelibError(
                 f"{answer!r} is not among the annotators' answers for {name}. The commonest are "
-                f"{', '.join(map(repr, answers[:10]))}."
+                f"{', '.join(map(repr, answers.index[answers >= 5][:10]))}."
             )
     shared = known[list(person)].eq(pd.Series(person)).sum(axis=1)
     alike = known[shared == shared.max()]

@@ -1,5 +1,6 @@
-"""Biased matrix factorisation (Eq. 2 and 3), by alternating least squares."""
+"""Biased matrix factorisation (Eq. 2 and 3), by alternating least squares or gradient descent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,7 @@ class Factoriser:
 
     The penalty is inside the sum, as the paper writes it, so it is paid once for each cell.
     The posts' vectors `start` from an "svd", or at "random", which needs several times the sweeps.
+    With a `rate`, each sweep is a step of gradient descent, and it takes hundreds.
     """
 
     dimensions: int = 128
@@ -40,12 +42,14 @@ class Factoriser:
     cells: str = "observed"
     sweeps: int = 1
     start: str = "svd"
+    rate: float = 0.0
 
     def __post_init__(self) -> None:
         require(self.cells in ("observed", "all"), "cells", self.cells, "observed or all")
         require(self.start in ("svd", "random"), "start", self.start, "svd or random")
         for name in ("dimensions", "penalty", "sweeps"):
             require(getattr(self, name) > 0, name, getattr(self, name), "above 0")
+        require(self.rate >= 0, "rate", self.rate, "0 or more")
 
     def fit(self, matrix: Sparse, copies: np.ndarray, seed: int = 0) -> Factors:
         """Factorise a matrix in which row l stands for `copies[l]` identical rows."""
@@ -62,6 +66,11 @@ class Factoriser:
             posts[:, -1] = (by_post @ copies - mean * in_post) / np.maximum(in_post, 1)
             vectors = _svd_start(matrix, copies, mean + posts[:, -1], self.dimensions, seed)
             posts[:, : vectors.shape[1]] = vectors
+        if self.rate:
+            combinations = rng.normal(0, 0.1, (len(copies), self.dimensions + 1)).astype("float32")
+            self._descend(matrix, copies, Factors(mean, combinations, posts))
+            # Cross-fitting solves for a training row's q exactly, so a test row's must be too.
+            return Factors(mean, combinations, self.solve(by_post, mean, combinations, copies))
         for _ in range(self.sweeps):
             combinations = self.solve(matrix, mean, posts, np.ones(columns))
             # Multiplying p and dividing q by one number leaves every product as it is. The penalty
@@ -93,19 +102,45 @@ class Factoriser:
                 )
         return solved
 
-    def loss(self, matrix: Sparse, copies: np.ndarray, factors: Factors) -> float:
-        """Eq. 3, as a mean over its cells."""
-        sizes = [(each**2).sum(axis=1) for each in (factors.combinations, factors.posts)]
-        total = count = 0.0
+    def _errors(
+        self, matrix: Sparse, factors: Factors
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For each block of rows, which cells count, and by how much each guess is too high."""
         for start in range(0, matrix.shape[0], 1000):
             rows = slice(start, start + 1000)
             block = matrix[rows]
-            seen = Sparse((np.ones(block.nnz), block.indices, block.indptr), block.shape).toarray()
-            weight = copies[rows, None] * (seen if self.cells == "observed" else np.ones_like(seen))
-            errors = (block.toarray() - factors.predict(rows)) ** 2
-            total += (weight * (errors + self.penalty * (sizes[0][rows, None] + sizes[1]))).sum()
-            count += weight.sum()
-        return total / count
+            seen = Sparse((np.ones_like(block.data), block.indices, block.indptr), block.shape)
+            counts = seen.toarray() if self.cells == "observed" else np.ones(block.shape, "float32")
+            yield rows, counts, counts * (factors.predict(rows) - block.toarray())
+
+    def _descend(self, matrix: Sparse, copies: np.ndarray, factors: Factors) -> None:
+        """Move the factors, in place, by Adam, with every cell in every step."""
+        p, q = factors.combinations, factors.posts
+        weights = copies.astype("float32")[:, None]
+        means, squares = [0 * p, 0 * q], [0 * p, 0 * q]
+        for step in range(1, self.sweeps + 1):
+            # Each side's bias multiplies a 1, where the other side has its own bias.
+            by_p, by_q = (np.pad(x[:, :-1], ((0, 0), (0, 1)), constant_values=1) for x in (p, q))
+            slopes = [0 * p, 0 * q]
+            for rows, counts, errors in self._errors(matrix, factors):
+                slopes[0][rows] = errors @ by_q + self.penalty * counts.sum(1)[:, None] * p[rows]
+                slopes[1] += errors.T @ (weights[rows] * by_p[rows])
+                slopes[1] += self.penalty * (counts.T @ weights[rows]) * q
+            for side, slope, mean, square in zip((p, q), slopes, means, squares, strict=True):
+                mean += 0.1 * (slope - mean)
+                square += 0.001 * (slope**2 - square)
+                size = np.sqrt(square / (1 - 0.999**step)) + 1e-8
+                side[:] -= self.rate * mean / (1 - 0.9**step) / size
+
+    def loss(self, matrix: Sparse, copies: np.ndarray, factors: Factors) -> float:
+        """Eq. 3, as a mean over its cells."""
+        sizes = [(each**2).sum(axis=1) for each in (factors.combinations, factors.posts)]
+        total = cells = 0.0
+        for rows, counts, errors in self._errors(matrix, factors):
+            weight = copies[rows, None] * counts.astype(float)
+            total += (weight * (errors**2 + self.penalty * (sizes[0][rows, None] + sizes[1]))).sum()
+            cells += weight.sum()
+        return total / cells
 
 
 def _svd_start(

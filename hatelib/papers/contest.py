@@ -20,11 +20,21 @@ _DECAYS = ((1e-5, 0.1), (3e-4, 0.03), (1e-3, 0.01), (5e-3, 0.003))
 _OURS = ((0.35, 0.5), (0.35, 1.0), (0.75, 0.5), (0.75, 1.0))
 
 
-def matrices(dimensions: int, penalty: float, largest: int) -> dict[tuple[str, str], CultureMF]:
+def by_descent(factoriser: Factoriser) -> Factoriser:
+    """A factoriser that uses gradient descent, at the rate in the paper's Appendix A.3."""
+    return replace(factoriser, rate=0.01, start="random", sweeps=300)
+
+
+def matrices(
+    dimensions: int, penalty: float, largest: int, profile: str = "standard"
+) -> dict[tuple[str, str], CultureMF]:
     """The paper's model under each reading of its matrix: the term frequency, and the cells."""
+    solver = Factoriser(dimensions, penalty)
+    if profile == "paper":
+        solver = by_descent(solver)
     model = CultureMF(max_subset_size=largest, components=512, text_decay=1e-3, q_decay=0.01)
     return {
-        (tf, cells): replace(model, tf=tf, factoriser=Factoriser(dimensions, penalty, cells))
+        (tf, cells): replace(model, tf=tf, factoriser=replace(solver, cells=cells))
         for tf in ("share", "count")
         for cells in ("observed", "all")
     }
@@ -47,7 +57,7 @@ def best_reading(
     """The paper's model as notebook 06 chooses it. Data with no attributes has none."""
     if not experiment.data.has_attributes:
         return None
-    readings = matrices(dimensions, penalty, largest)
+    readings = matrices(dimensions, penalty, largest, experiment.profile.name)
     return readings[reading_losses(experiment, readings).idxmin()]
 
 
