@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate
 from made_predictions import CORPUS, made
+from scipy import stats
 from sklearn.metrics import f1_score, roc_curve
 
+from hatelib.debias import Results
 from hatelib.debias.yardstick import effects
-from hatelib.metrics.tidy import pick
+from hatelib.metrics.tidy import pick, points
 
 
 def value(table, group, metric, side="change", control="none", method="beutel"):
@@ -76,3 +78,19 @@ def test_a_model_that_has_learnt_nothing_is_not_measured():
     rows["learnt"] = ~(rows["method"].eq("xia") & rows["seed"].eq(1))
     assert set(effects(CORPUS, rows)["method"]) == {"baseline", "beutel"}
     assert effects(CORPUS, rows.assign(learnt=rows["method"].ne("baseline"))).empty
+
+
+def test_four_harmless_texts_get_no_interval_and_a_rate_of_zero_is_not_certain():
+    rows = made({"baseline": -9, "beutel": -9}, n=600)
+    none_flagged = value(effects(CORPUS, rows), "AAE", "toxic_fpr", side="method")
+    harmless = pick(rows, method="baseline", dialect="AAE", toxic=False)["row"]
+    exact = stats.binomtest(0, len(harmless)).proportion_ci(method="wilson")
+    assert none_flagged[["low", "high"]].tolist() == pytest.approx(exact)
+
+    four = rows[~rows["row"].isin(harmless[4:])]
+    for table in (
+        pick(effects(CORPUS, four), method="beutel", control="none", side="change"),
+        Results(CORPUS, four).changes(),
+    ):
+        said = {g: points(pick(table, group=g, metric="toxic_fpr")) for g in ("AAE", "WAE", "gap")}
+        assert [g for g in said if "too few texts for an interval" in said[g]] == ["AAE", "gap"]

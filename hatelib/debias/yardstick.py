@@ -6,7 +6,8 @@ the method does, and the same within each group. The threshold is matched on eac
 so it is a way of measuring and not a model that anyone could use.
 
 Intervals resample the test texts, and match the threshold again in each resample. They do not cover
-the luck of training: `lowest` and `highest` give the range over the seeds.
+the luck of training: `lowest` and `highest` give the range over the seeds. A measure that rests on
+fewer than `ENOUGH` texts of a group has no interval.
 """
 
 import itertools
@@ -19,7 +20,7 @@ from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.metrics import rates
 from hatelib.metrics.equal_recall import Ranking
-from hatelib.metrics.intervals import percentiles
+from hatelib.metrics.intervals import ENOUGH, percentiles, wilson
 
 CONTROLS = ("none", "overall", "by_group")
 RESAMPLES = 500
@@ -114,23 +115,28 @@ class Yardstick:
 
         return {name: beside(rows) for name, rows in methods.items()}
 
+    def _summary(self, values: np.ndarray, side: str, group: str, metric: str) -> list[float]:
+        """The mean of a (seeds, resamples) array, its interval, and its range over the seeds."""
+        sizes = self._sizes[..., 0].sum(axis=0).reshape(-1, 2)[:, int(metric == "toxic_recall")]
+        named = dict(zip(self._groups, sizes, strict=False))
+        n = (named | {"gap": min(named.values()), "all": sizes.sum()})[group]
+        mean = values.mean(axis=0)
+        low, high = percentiles(mean[1:]) if n >= ENOUGH else (np.nan, np.nan)
+        if low == high and side != "change" and group != "gap":
+            low, high = wilson(mean[0] * n, n)  # No resample can vary a rate of 0 or 1.
+        return [mean[0], low, high, values[:, 0].min(), values[:, 0].max()]
 
-def _summary(values: np.ndarray) -> tuple[float, ...]:
-    """The mean of a (seeds, resamples) array, its interval, and its range over the seeds."""
-    mean = values.mean(axis=0)
-    return mean[0], *percentiles(mean[1:]), values[:, 0].min(), values[:, 0].max()
-
-
-def _table(seeds: list[Comparison]) -> pd.DataFrame:
-    """One method's table. Its `side` is "method", "baseline" or the "change" between them."""
-    table = []
-    for control in CONTROLS:
-        own, theirs = zip(*(each[control] for each in seeds), strict=True)
-        for key in theirs[0]:
-            method, baseline = (np.array([each[key] for each in side]) for side in (own, theirs))
-            sides = {"method": method, "baseline": baseline, "change": method - baseline}
-            table += [(control, side, *key, *_summary(each)) for side, each in sides.items()]
-    return pd.DataFrame(table, columns=_COLUMNS).assign(seeds=len(seeds))
+    def table(self, seeds: list[Comparison]) -> pd.DataFrame:
+        """One method's table. Its `side` is "method", "baseline" or the "change" between them."""
+        table = []
+        for control in CONTROLS:
+            pair = list(zip(*(each[control] for each in seeds), strict=True))
+            for key in pair[1][0]:
+                method, baseline = (np.array([each[key] for each in side]) for side in pair)
+                sides = {"method": method, "baseline": baseline, "change": method - baseline}
+                for side, values in sides.items():
+                    table.append((control, side, *key, *self._summary(values, side, *key)))
+        return pd.DataFrame(table, columns=_COLUMNS).assign(seeds=len(seeds))
 
 
 def _tables(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> Iterator[pd.DataFrame]:
@@ -139,15 +145,16 @@ def _tables(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> Iter
     if not learnt.get("baseline"):
         return
     found: dict[str, list[Comparison]] = {name: [] for name in learnt.index[learnt]}
-    yardstick = None
-    for _, of_seed in rows.groupby("seed"):
+    baseline = rows[rows["method"] == "baseline"]
+    yardstick = Yardstick(baseline.drop_duplicates("row").sort_values("row"), scheme, groups)
+    for _, of_seed in rows[rows["seed"].isin(baseline["seed"].unique())].groupby("seed"):
         models = {str(k): each.sort_values("row") for k, each in of_seed.groupby("method")}
-        if "baseline" in models:
-            yardstick = yardstick or Yardstick(models["baseline"], scheme, groups)
-            methods = {name: models[name] for name in found if name in models}
-            for name, comparison in yardstick.compare(models["baseline"], methods).items():
-                found[name].append(comparison)
-    yield from (_table(seeds).assign(method=name) for name, seeds in found.items() if seeds)
+        methods = {name: models[name] for name in found if name in models}
+        for name, comparison in yardstick.compare(models["baseline"], methods).items():
+            found[name].append(comparison)
+    yield from (
+        yardstick.table(seeds).assign(method=name) for name, seeds in found.items() if seeds
+    )
 
 
 def effects(corpus: Corpus, predictions: pd.DataFrame) -> pd.DataFrame:

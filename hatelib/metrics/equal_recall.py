@@ -6,7 +6,7 @@ rows, so the odd cells are the toxic ones.
 
 import numpy as np
 
-from hatelib.metrics.intervals import RESAMPLES, resample
+from hatelib.metrics.intervals import ENOUGH, RESAMPLES, resample
 from hatelib.metrics.ranking import threshold_for
 from hatelib.metrics.rates import ratio
 
@@ -81,7 +81,7 @@ def extra_false_positives(
 
     `group` numbers the rows' groups from 0. The result has a column for each group and a last one
     for all rows. Its first row is the estimate. The others are bootstrap resamples, in each of
-    which the recalls are made equal again.
+    which the recalls are made equal again. They are NaN for fewer than `ENOUGH` harmless rows.
     """
     band, cells = _bands(scores, toxic, flagged[toxic].mean()), 2 * groups
     counts = np.zeros((cells, 2, band.max() + 1), np.int32)
@@ -93,4 +93,6 @@ def extra_false_positives(
     ranking = Ranking(-band_of, cell_of, cells, in_band.reshape(len(tables), -1).T)
     moved = ranking.flagged_at_recall(range(cells), own[1::2].sum(axis=0))
     extra, harmless = (own - moved)[::2].T, in_band.sum(axis=-1)[:, ::2]
-    return ratio(*(np.column_stack([each, each.sum(axis=1)]) for each in (extra, harmless)))
+    extra, harmless = (np.column_stack([each, each.sum(axis=1)]) for each in (extra, harmless))
+    extra[1:, harmless[0] < ENOUGH] = np.nan
+    return ratio(extra, harmless)

@@ -9,7 +9,7 @@ import pandas as pd
 from hatelib.data.labels import GROUPS, Scheme
 from hatelib.errors import HatelibError
 from hatelib.metrics import rates
-from hatelib.metrics.intervals import RESAMPLES, newcombe, percentiles, resample, wilson
+from hatelib.metrics.intervals import ENOUGH, RESAMPLES, newcombe, percentiles, resample, wilson
 
 COLUMNS = ["group", "metric", "value", "low", "high", "n"]
 Column = Iterable[Any]
@@ -116,7 +116,8 @@ def contrast(
 ) -> pd.DataFrame:
     """A weighted sum of several predictions' metrics, with a paired bootstrap interval.
 
-    Each term is (weight, predictions). All are resampled on the same rows.
+    Each term is (weight, predictions). All are resampled on the same rows. A metric of fewer than
+    `ENOUGH` rows has no interval.
     """
     counts = _count([y_true, *(predicted for _, predicted in terms)], group, scheme, groups)
 
@@ -126,6 +127,15 @@ def contrast(
         weights = np.array([weight for weight, _ in terms])
         return {key: weights @ np.array([each[key] for each in scored]) for key in scored[0]}
 
-    draws = total(resample(counts, resamples, seed))
-    rows = [(*key, float(value), *percentiles(draws[key])) for key, value in total(counts).items()]
+    draws, rows = total(resample(counts, resamples, seed)), []
+    matrices = _by_name(counts.sum(tuple(range(3, counts.ndim))), groups)
+    shares = {name: rates.proportions(each, scheme) for name, each in matrices.items()}
+    for (name, metric), value in total(counts).items():
+        source = rates.paper_gaps(scheme).get(metric, metric)
+        fewest = min(
+            int(shares[each].get(source, shares[each]["accuracy"])[1])
+            for each in (groups[:2] if name == "gap" else [name])
+        )
+        interval = percentiles(draws[name, metric]) if fewest >= ENOUGH else (np.nan, np.nan)
+        rows.append((name, metric, float(value), *interval))
     return pd.DataFrame(rows, columns=COLUMNS[:-1])

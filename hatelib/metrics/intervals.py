@@ -5,6 +5,9 @@ import pandas as pd
 
 Z = 1.959963984540054
 RESAMPLES = 1000
+# A bootstrap of fewer rows gives no interval. Its resamples hold only what the rows do, so four
+# texts with no flag would make a rate of 0 look certain.
+ENOUGH = 30
 
 
 def wilson(hits: float, n: float) -> tuple[float, float]:

@@ -35,14 +35,21 @@ def _format(row: pd.Series, sign: str, unit: str, between: str) -> str:
     return f"{value}{unit}{interval}".replace("-", "\N{MINUS SIGN}")
 
 
+def _in_a_sentence(rows: pd.DataFrame | pd.Series, sign: str, unit: str) -> str:
+    row = _one(rows)
+    lacks_interval = "low" in row and pd.isna(row["low"]) and pd.notna(row["value"])
+    reason = " (too few texts for an interval)" if lacks_interval else ""
+    return _format(row, sign, unit, " to ") + reason
+
+
 def percent(row: pd.DataFrame | pd.Series) -> str:
     """One row's value and interval, as in "12.0% (9.8 to 14.4)"."""
-    return _format(_one(row), "", "%", " to ")
+    return _in_a_sentence(row, "", "%")
 
 
 def points(row: pd.DataFrame | pd.Series) -> str:
     """One row's difference and interval, as in "+2.0 points (−0.5 to +4.4)"."""
-    return _format(_one(row), "+", " points", " to ")
+    return _in_a_sentence(row, "+", " points")
 
 
 def wide(
