@@ -40,6 +40,7 @@ def test_the_rates_are_fairlearns_averaged_over_seeds():
 @pytest.mark.parametrize("step", [0, 0.5], ids=["distinct", "tied"])
 def test_equal_recall_is_read_off_the_baselines_roc_curve(step):
     rows = made({"baseline": 0.8, "beutel": 0}, {"beutel": -0.4}, folds=1, step=step)
+    rows["toxic_score"] += 0.1 * rows["prediction"].eq("grumpy")  # No tie spans the threshold.
     table = effects(CORPUS, rows)
     for group in ("AAE", "WAE"):
         base, method = (pick(rows, method=m, dialect=group) for m in ("baseline", "beutel"))
@@ -54,7 +55,7 @@ def test_equal_recall_is_read_off_the_baselines_roc_curve(step):
 
 def test_the_interval_at_equal_recall_is_as_wide_as_new_samples_vary():
     leans = {"baseline": 0.8, "beutel": 0.8}
-    tables = [effects(CORPUS, made(leans, data=each, n=600, folds=1)) for each in range(40)]
+    tables = [effects(CORPUS, made(leans, data=each, n=600, folds=1)) for each in range(100)]
     found = pd.DataFrame(value(each, "AAE", "toxic_fpr", control="overall") for each in tables)
     half_width = (found["high"] - found["low"]).mean() / 2
     assert half_width == pytest.approx(1.96 * found["value"].std(), rel=0.3)
@@ -94,3 +95,29 @@ def test_four_harmless_texts_get_no_interval_and_a_rate_of_zero_is_not_certain()
     ):
         said = {g: points(pick(table, group=g, metric="toxic_fpr")) for g in ("AAE", "WAE", "gap")}
         assert [g for g in said if "too few texts for an interval" in said[g]] == ["AAE", "gap"]
+
+
+@pytest.mark.parametrize("step", [0, 0.5], ids=["distinct", "tied"])
+def test_there_is_exactly_nothing_between_a_model_and_itself_or_its_stricter_self(step):
+    rows = made({"baseline": 0.8}, seeds=2, step=step)
+    score = rows["toxic_score"]
+    # Scores well apart leave a wide choice of thresholds, and with three classes the decisions
+    # near the threshold are not in the order of the scores.
+    apart = rows.assign(toxic_score=score + 3 * rows["toxic"] * (score > 0))
+    unordered = rows.assign(toxic_score=score + (rows["row"] % 5 == 0) * (score < 0))
+    stricter = rows.assign(prediction=np.where(score > 1, "grumpy", "calm"), method="stricter")
+    for each in (apart, unordered, pd.concat([rows, stricter])):
+        change = pick(effects(CORPUS, each), side="change", control=["overall", "by_group"])
+        ends = change.query("metric != 'ratio'")[["value", "low", "high"]]
+        assert np.abs(ends.to_numpy()).max() < 1e-12
+
+
+def test_at_equal_recall_a_method_loses_only_the_flags_that_catch_nothing():
+    rows = made({"baseline": 0.8, "beutel": 0}, n=400, folds=1)
+    rows["toxic_score"] += 0.5 * rows["toxic"] * (rows["toxic_score"] > 0)
+    method = pick(rows, method="beutel", dialect="AAE")
+    lowest_caught = method.query("toxic and prediction == 'grumpy'")["toxic_score"].min()
+    harmless, table = method.query("not toxic")["toxic_score"], effects(CORPUS, rows)
+    ours = [value(table, "AAE", "toxic_fpr", "method", c)["value"] for c in ("by_group", "none")]
+    assert ours == pytest.approx([(harmless >= lowest_caught).mean(), (harmless > 0).mean()])
+    assert ours[0] < ours[1]

@@ -3,7 +3,8 @@
 A model can flag fewer harmless texts merely by flagging fewer texts. So there are three `CONTROLS`:
 the baseline as it is, the baseline with its threshold moved until it catches as many toxic texts as
 the method does, and the same within each group. The threshold is matched on each fold's test rows,
-so it is a way of measuring and not a model that anyone could use.
+so it is a way of measuring and not a model that anyone could use. At equal recall both sides are as
+strict as they can be without missing more, so there is exactly nothing between a model and itself.
 
 Intervals resample the test texts, and match the threshold again in each resample. They do not cover
 the luck of training: `lowest` and `highest` give the range over the seeds. A measure that rests on
@@ -19,7 +20,7 @@ import pandas as pd
 from hatelib.data.corpora import Corpus
 from hatelib.data.labels import BINARY, Scheme
 from hatelib.metrics import rates
-from hatelib.metrics.equal_recall import Ranking
+from hatelib.metrics.equal_recall import Ranking, false_flags_needed
 from hatelib.metrics.intervals import ENOUGH, percentiles, wilson
 
 CONTROLS = ("none", "overall", "by_group")
@@ -77,13 +78,16 @@ class Yardstick:
             ("gap", "ratio"): rates.ratio(share[0], share[2]),
         }
 
+    def _is_flagged(self, rows: pd.DataFrame) -> np.ndarray:
+        return rows["prediction"].isin(self._scheme.toxic).to_numpy()
+
     def _as_it_is(self, rows: pd.DataFrame) -> tuple[np.ndarray, Measures]:
         """A model's flags by fold and cell, and its measures.
 
         Only its mistakes are counted, since they are few. All else follows from the sizes.
         """
         predicted, size = self._scheme.codes(rows["prediction"]), len(self._scheme.classes)
-        flagged = self._by_fold_and_cell(self._scheme.is_toxic[predicted] != self._toxic)
+        flagged = self._by_fold_and_cell(self._is_flagged(rows) != self._toxic)
         flagged[:, 1::2] = self._sizes[:, 1::2] - flagged[:, 1::2]
         confusion = self._count(size * self._label + predicted, size**2, predicted != self._label)
         confusion = confusion.reshape(size, size, -1)
@@ -96,21 +100,28 @@ class Yardstick:
         self, baseline: pd.DataFrame, methods: Mapping[str, pd.DataFrame]
     ) -> dict[str, Comparison]:
         """Some methods' predictions beside a baseline's, all of one training seed."""
-        scores, unmoved = baseline["toxic_score"].to_numpy(float), self._as_it_is(baseline)[1]
+        # A model flags by its likeliest class, which is not quite a threshold on its toxic score.
+        # With what it flags ranked first, some threshold gives exactly its own decisions.
+        place = np.unique(baseline["toxic_score"], return_inverse=True)[1]
+        place += len(place) * self._is_flagged(baseline)
         rankings = [
-            Ranking(scores[chosen], self._cell[chosen], len(_CELLS), self._weights[chosen])
+            Ranking(place[chosen], self._cell[chosen], len(_CELLS), self._weights[chosen])
             for chosen in (self._fold == fold for fold in self._folds)
         ]
+        unmoved = self._as_it_is(baseline)[1]
 
         def beside(rows: pd.DataFrame) -> Comparison:
-            flagged, own = self._as_it_is(rows)
-            found = {"none": (own, unmoved)}
+            (flagged, own), scores = self._as_it_is(rows), rows["toxic_score"].to_numpy()
+            found, is_flagged = {"none": (own, unmoved)}, self._is_flagged(rows)
             for control, sets in _CELLS_MATCHED_TOGETHER.items():
-                moved = np.zeros(flagged.shape)
+                strictest, moved = flagged.copy(), np.zeros(flagged.shape)
                 for fold, cells in itertools.product(self._folds, sets):
+                    cell = np.where(is_flagged & (self._fold == fold), self._cell, -1)
+                    needed = false_flags_needed(scores, cell, cells, self._weights)
+                    strictest[fold, cells[::2]] = needed
                     to_catch = flagged[fold, cells[1::2]].sum(axis=0)
                     moved[fold, cells] = rankings[fold].flagged_at_recall(cells, to_catch)
-                found[control] = own, self._measures(moved)
+                found[control] = self._measures(strictest), self._measures(moved)
             return found
 
         return {name: beside(rows) for name, rows in methods.items()}

@@ -11,6 +11,7 @@ from hatelib.metrics.ranking import threshold_for
 from hatelib.metrics.rates import ratio
 
 _STEPS = 20
+_LOWEST = 64  # The chance that a resample holds none of this many rows is under 1 in 10**27.
 
 
 class Ranking:
@@ -62,6 +63,21 @@ class Ranking:
         share = np.nan_to_num(ratio(to_catch - caught(strict), caught(enough) - caught(strict)))
         fewer, more = self._flagged(cells, strict), self._flagged(cells, enough)
         return np.asarray(fewer + share * (more - fewer))
+
+
+def false_flags_needed(
+    scores: np.ndarray, cell: np.ndarray, cells: range, weights: np.ndarray
+) -> np.ndarray:
+    """Each harmless cell's rows that score as high as the lowest toxic row of all these `cells`.
+
+    Given a model's flagged rows, those are the false flags that it cannot avoid without missing
+    more. `weights` is as for `Ranking`.
+    """
+    toxic = np.flatnonzero(np.isin(cell, cells[1::2]))
+    toxic = toxic[np.argsort(scores[toxic])[:_LOWEST]]
+    lowest = np.where(weights[toxic] > 0, scores[toxic, None], np.inf).min(axis=0, initial=np.inf)
+    harmless = (np.flatnonzero(cell == each) for each in cells[::2])
+    return np.array([(weights[at] * (scores[at, None] >= lowest)).sum(axis=0) for at in harmless])
 
 
 def _bands(scores: np.ndarray, toxic: np.ndarray, recall: float) -> np.ndarray:
