@@ -56,7 +56,8 @@ def prepare_inputs() -> None:
     tweets, fold = experiment.corpus.tweets, experiment.splits.query("fold == 0")
     _write_states(experiment)
     sample = tweets.sample(frac=1, random_state=0)
-    scored = SequenceClassifier(work.SCORER).tokenise(sample["text"][: work.SCORED].tolist())
+    scorer = SequenceClassifier(work.SCORER)
+    scored = scorer.tokenise(sample["text"][: work.SCORED].tolist(), scorer.max_length)
     inputs = {
         "raw": tweets["raw"].map(decode).tolist(),
         "text": tweets["text"].tolist(),

@@ -27,6 +27,7 @@ from hatelib.data import demo
 from hatelib.data.corpora import load_corpus
 from hatelib.debias import GlobalThreshold
 from hatelib.dialect.corpus import prepare
+from hatelib.encoder.checkpoint import open_checkpoint
 from hatelib.encoder.classifier import SequenceClassifier
 from hatelib.metrics.tidy import pick
 
@@ -196,6 +197,19 @@ def test_without_pytorch_whatever_is_not_understood_is_refused(
     assert not (tmp_path / "ran").exists()
 
 
+# An encoder to start training from needs no head, and its config.json may hold anything else.
+CLASSIFIERS_ONLY = ("an unknown setting", "a spare layer", "no head", "a tagger", "too few names")
+
+
+@pytest.mark.parametrize("fault", [each for each in SPOILT if each not in CLASSIFIERS_ONLY])
+def test_training_refuses_what_the_audit_refuses_whatever_the_texts(tmp_path, fault):
+    spoil, message = SPOILT[fault]
+    small(tmp_path)
+    spoil(tmp_path)
+    with pytest.raises(HatelibError, match=message.removesuffix(".*PyTorch")):
+        open_checkpoint(str(tmp_path)).tokenise(["the kite"], 16)
+
+
 @pytest.mark.parametrize(
     ("family", "settings"), [("bert", {"is_decoder": True}), ("deberta-v2", {}), ("modernbert", {})]
 )
@@ -213,7 +227,7 @@ def test_with_pytorch_it_goes_to_transformers_unless_its_weights_do_not_fit(
     network.save_pretrained(tmp_path)
     classifier = SequenceClassifier(str(tmp_path))
     expected = [
-        network(torch.tensor([ids])).logits[0].tolist() for ids in classifier.tokenise(TEXTS)
+        network(torch.tensor([ids])).logits[0].tolist() for ids in classifier.tokenise(TEXTS, 20)
     ]
     np.testing.assert_allclose(classifier.logits(TEXTS), expected, atol=1e-5)
     reweighted(lambda found: {k: v for k, v in found.items() if "classifier" not in k})(tmp_path)

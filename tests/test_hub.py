@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from huggingface_hub import constants, hf_api
+from huggingface_hub import constants, hf_api, hf_hub_download
 
 from hatelib import HatelibError
 from hatelib.encoder import hub
@@ -89,6 +89,17 @@ def test_only_what_is_needed_is_downloaded_and_an_interrupted_download_is_finish
     (folder / lost).unlink()
     assert hub.find_model("made/up") is None
     assert names(hub.fetch_model("made/up")) == set(SHARDED)
+
+
+def test_a_snapshot_with_no_tokeniser_settings_is_whole_only_if_the_hub_has_none(served):
+    served.files = {name: each for name, each in SHARDED.items() if name != "tokenizer_config.json"}
+    for name in served.files:  # File by file, as transformers downloads, which leaves no list.
+        hf_hub_download("made/up", name)
+    plain = hub.fetch_model("made/plain")
+    served.go_offline()
+    assert hub.fetch_model("made/plain") == plain
+    with pytest.raises(HatelibError, match=r"lacks tokenizer_config\.json"):
+        hub.fetch_model("made/up")
 
 
 def test_a_folder_that_lacks_a_shard_is_refused(served):

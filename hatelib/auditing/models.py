@@ -83,7 +83,7 @@ def _classify(
         note += f" by transformers in PyTorch, since {classifier.foreign}"
     return {
         "scores": toxicity(FUNCTIONS[function](classifier.logits(texts)), places, multi_label),
-        "cut": np.array(list(map(classifier.is_cut, texts))),
+        "cut": classifier.are_cut(texts, classifier.max_length),
         "note": f"{note}.",
     }
 

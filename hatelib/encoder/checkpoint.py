@@ -5,12 +5,11 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from hatelib.encoder import hub
+from hatelib.encoder import hub, understood
+from hatelib.encoder.pretrained import Pretrained
 from hatelib.errors import HatelibError
 
 
@@ -86,25 +85,19 @@ _FAMILIES = {
 }
 
 
-class Checkpoint:
+class Checkpoint(Pretrained):
     """A BERT, RoBERTa, DistilBERT or CLIP text model, by its name on the hub or its folder."""
 
     architecture: Architecture
 
     def __init__(self, model: str) -> None:
-        from transformers import AutoConfig
-
-        self._folder = hub.fetch_model(model)
-        config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
-        self.config = config = getattr(config, "text_config", config)
+        super().__init__(model)
+        self.config = config = getattr(self.config, "text_config", self.config)
         if config.model_type not in _FAMILIES:
             raise HatelibError(
                 f"{model} is a {config.model_type} model. Choose a BERT, RoBERTa, DistilBERT or "
                 "CLIP model."
             )
-        kind = getattr(config, "position_embedding_type", None) or "absolute"
-        if kind not in ("absolute", "relative_key"):
-            raise HatelibError(f"The positions of {model} are {kind}. Choose another model.")
         self._names, distilled = _FAMILIES[config.model_type], config.model_type == "distilbert"
         # RoBERTa numbers its positions from just after the padding token's id.
         self._first_position = config.pad_token_id + 1 if "roberta" in config.model_type else 0
@@ -118,30 +111,27 @@ class Checkpoint:
             epsilon=1e-12 if distilled else config.layer_norm_eps,
             activation=config.activation if distilled else config.hidden_act,
             causal=config.model_type == "clip_text_model",
-            relative=kind == "relative_key",
+            relative=getattr(config, "position_embedding_type", "") == "relative_key",
         )
 
-    @functools.cached_property
-    def _tokeniser(self) -> Any:
-        from transformers import AutoTokenizer
-
-        return AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
-
     def tokenise(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
-        """Token ids, with the start and end tokens, cut to `max_length`."""
-        limit = min(max_length, self.architecture.positions)
-        return list(self._tokeniser(list(texts), truncation=True, max_length=limit)["input_ids"])
+        # Checked here, since all computing starts here, and opening a model loads no tokeniser.
+        if reason := understood.miscomputed(self.config, self.tokeniser):
+            raise HatelibError(f"hatelib cannot compute {self.model}: {reason}. Choose another.")
+        return super().tokenise(texts, min(max_length, self.architecture.positions))
 
     def pieces(self, text: str, max_length: int) -> list[str]:
         """The tokens of one text as a person would read them."""
         (ids,) = self.tokenise([text], max_length)
-        return [self._tokeniser.decode([token]).strip() for token in ids]
+        return [self.tokeniser.decode([token]).strip() for token in ids]
 
     @functools.cached_property
     def _readers(self) -> dict[str, Callable[[], np.ndarray]]:
         readers: dict[str, Callable[[], np.ndarray]] = {}
-        for path in hub.weight_files(self._folder):
-            for name, reader in _open_weights(str(path)).items():
+        for path in hub.weight_files(self.folder):
+            with self._loading("weights"):
+                found = _open_weights(str(path))
+            for name, reader in found.items():
                 short = re.sub(r"^(bert|roberta|distilbert|text_model)\.", "", name)
                 readers[short.replace(".gamma", ".weight").replace(".beta", ".bias")] = reader
         return readers
@@ -152,7 +142,11 @@ class Checkpoint:
 
     def weight(self, part: str, layer: int | None = None, kind: str = "weight") -> np.ndarray:
         """One array, in PyTorch's layout: a dense layer's weight is (outputs, inputs)."""
-        array = self._readers[self.name_of(part, layer, kind)]().astype("float32")
+        if (name := self.name_of(part, layer, kind)) not in self._readers:
+            raise HatelibError(
+                f"The weights of {self.model} lack {name}. Save them with save_pretrained."
+            )
+        array = self._readers[name]().astype("float32", copy=False)
         return array[self._first_position :] if part == "positions" else array
 
     def name_of(self, part: str, layer: int | None = None, kind: str = "weight") -> str:
@@ -167,14 +161,9 @@ class Checkpoint:
             if name.startswith(("embeddings.", "encoder.")) and name.endswith((".weight", ".bias"))
         }
 
-    def save_tokeniser(self, folder: Path) -> None:
-        """Write the tokeniser's files, set to cut a text where the model's positions end."""
-        from transformers import AutoTokenizer
-
-        longest = self.architecture.positions
-        AutoTokenizer.from_pretrained(
-            self._folder, trust_remote_code=False, model_max_length=longest
-        ).save_pretrained(folder)
+    def save_tokeniser(self, folder) -> None:
+        self.tokeniser.model_max_length = self.architecture.positions
+        self.tokeniser.save_pretrained(folder)
 
 
 def _open_weights(path: str) -> dict[str, Callable[[], np.ndarray]]:

@@ -1,4 +1,4 @@
-"""A fine-tuned classifier of whole texts. No code from its repository is ever run.
+"""A fine-tuned classifier of whole texts.
 
 hatelib computes it if it understands all of it. Otherwise transformers does, in PyTorch.
 """
@@ -6,14 +6,14 @@ hatelib computes it if it understands all of it. Otherwise transformers does, in
 import functools
 import importlib.util
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from hatelib.encoder import hub, understood
+from hatelib.encoder.pretrained import Pretrained
 from hatelib.errors import HatelibError
 from hatelib.runs.device import dtype_policy
 
@@ -21,21 +21,6 @@ from hatelib.runs.device import dtype_policy
 FUNCTIONS = {"sigmoid": expit, "softmax": functools.partial(softmax, axis=1), "none": np.asarray}
 # The Keras dtype policy for each precision that can be asked for.
 POLICIES = {"auto": "fastest", "float32": "float32", "bfloat16": "mixed_bfloat16"}
-
-
-@contextmanager
-def _loading(model: str, part: str) -> Iterator[None]:
-    """Say which part of a model could not be loaded, whichever error the libraries raise."""
-    try:
-        yield
-    except (HatelibError, MemoryError):
-        raise
-    except Exception as error:
-        reason = " ".join(str(error).split())[:300]
-        raise HatelibError(
-            f"The {part} of {model} cannot be loaded ({type(error).__name__}: {reason}). Save the "
-            "model and its tokeniser again with save_pretrained, or choose another."
-        ) from error
 
 
 def _declared_function(config: Any) -> str:
@@ -49,7 +34,7 @@ def _declared_function(config: Any) -> str:
     }.get(config.problem_type, "")
 
 
-class SequenceClassifier:
+class SequenceClassifier(Pretrained):
     """A classifier, by its name on the hub or its folder.
 
     `outputs` are its labels, and `declared` the function that its settings call for, if any.
@@ -57,17 +42,10 @@ class SequenceClassifier:
     """
 
     def __init__(self, model: str, precision: str = "auto") -> None:
-        from transformers import AutoConfig, AutoTokenizer
-
-        self._model, self._folder = model, hub.fetch_model(model)
-        understood.check_usable(self._folder, model)
-        with _loading(model, "config.json"):
-            self._config = config = AutoConfig.from_pretrained(
-                self._folder, trust_remote_code=False
-            )
-        with _loading(model, "tokeniser"):
-            self._tokeniser = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
-            self.foreign = understood.not_understood(self._folder, config, self._tokeniser)
+        super().__init__(model)
+        config = self.config
+        understood.check_classifier(self.folder, model)
+        self.foreign = understood.not_understood(self.folder, config, self.tokeniser)
         if self.foreign and not importlib.util.find_spec("torch"):
             raise HatelibError(
                 f"hatelib cannot be sure of scoring {model} rightly, since {self.foreign}. With "
@@ -79,35 +57,19 @@ class SequenceClassifier:
         related = re.search("roberta|camembert|mpnet|longformer", config.model_type)
         reserved = config.pad_token_id + 1 if related else 0
         positions = getattr(config, "max_position_embeddings", 512) - reserved
-        self.max_length = int(min(positions, self._tokeniser.model_max_length))
+        self.max_length = int(min(positions, self.tokeniser.model_max_length))
         # How far bfloat16 moves scores has been measured only for hatelib's own layers.
         careful = self.foreign and precision == "auto"
         self._policy = "float32" if careful else dtype_policy(POLICIES[precision])
         self.precision = self._policy.removeprefix("mixed_")
 
-    def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's token ids, as many as the model can read."""
-        found = self._tokeniser(list(texts), truncation=True, max_length=self.max_length)
-        known = self._config.get_text_config().vocab_size
-        if any(max(ids, default=0) >= known for ids in found["input_ids"]):
-            raise HatelibError(
-                f"The tokeniser of {self._model} gives ids beyond the model's {known:,} tokens, so "
-                "the two do not belong together. Save both again with save_pretrained."
-            )
-        return list(found["input_ids"])
-
-    def is_cut(self, text: str) -> bool:
-        """Whether a text is longer than the model can read."""
-        one_more = self._tokeniser(text, truncation=True, max_length=self.max_length + 1)
-        return len(one_more["input_ids"]) > self.max_length
-
     @functools.cached_property
     def _pipeline(self) -> Any:
         from transformers import AutoModelForSequenceClassification, pipeline
 
-        with _loading(self._model, "weights"):
+        with self._loading("weights"):
             network, loaded = AutoModelForSequenceClassification.from_pretrained(
-                self._folder,
+                self.folder,
                 trust_remote_code=False,
                 dtype=self.precision,
                 output_loading_info=True,
@@ -118,30 +80,25 @@ class SequenceClassifier:
         misfits += [e for e in loaded["unexpected_keys"] if not understood.UNUSED.search(e)]
         if misfits:
             raise HatelibError(
-                f"The weights of {self._model} do not fit a classifier of whole texts with its "
+                f"The weights of {self.model} do not fit a classifier of whole texts with its "
                 f"config.json and {len(self.outputs)} output(s): {min(misfits)} is missing, spare "
                 "or of another shape. Save the model again with save_pretrained, or choose another."
             )
         # Numbered labels keep the outputs in order, even if two have one name.
         network.config.id2label = {at: str(at) for at in range(len(self.outputs))}
-        return pipeline("text-classification", model=network, tokenizer=self._tokeniser)
+        return pipeline("text-classification", model=network, tokenizer=self.tokeniser)
 
     @functools.cached_property
     def _own(self) -> Any:
         from hatelib.encoder.own_classifier import OwnClassifier
 
-        return OwnClassifier(self._model, self._policy)
+        return OwnClassifier(self.model, self._policy)
 
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """The raw outputs, as a (texts, outputs) array."""
-        tokens = self.tokenise(texts)
+        tokens = self.tokenise(texts, self.max_length)
         if not self.foreign:
-            try:
-                return np.asarray(self._own.logits(tokens), float)
-            except KeyError as name:
-                raise HatelibError(
-                    f"The weights of {self._model} lack {name}. Save them with save_pretrained."
-                ) from None
+            return np.asarray(self._own.logits(tokens), float)
         options = {"truncation": True, "max_length": self.max_length, "function_to_apply": "none"}
         rows = self._pipeline(list(texts), top_k=None, **options)
         in_order = (sorted(row, key=lambda each: int(each["label"])) for row in rows)

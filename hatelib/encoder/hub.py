@@ -60,8 +60,8 @@ def _parts(model: str) -> tuple[str, str | None]:
 def damaged(path: Path, error: object) -> HatelibError:
     """The error for a model's file that cannot be read."""
     return HatelibError(
-        f"{path} is damaged or incomplete ({error}). Save or copy it again or, if it was "
-        "downloaded, delete it and the file that it links to."
+        f"{path} is damaged or incomplete ({error}). Save or copy it again. In a Git clone, run "
+        "`git lfs pull`. If it was downloaded, delete it and the file that it links to."
     )
 
 
@@ -76,10 +76,9 @@ def read_json(path: Path) -> dict[str, Any]:
     return found
 
 
-def settings_files(folder: Path) -> list[Path]:
-    """The JSON files in a model's folder that describe it and its tokeniser."""
-    patterns = (each for each in (*_SMALL_FILES, "vocab.json") if each.endswith(".json"))
-    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+def small_files(folder: Path) -> list[Path]:
+    """The files in a model's folder that describe it and its tokeniser."""
+    return [path for pattern in _SMALL_FILES for path in sorted(folder.glob(pattern))]
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -133,8 +132,8 @@ def find_model(model: str) -> Path | None:
                 "Save both the model and its tokeniser there with save_pretrained."
             )
         return Path(model)
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, LocalEntryNotFoundError
 
     name, at = _parts(model)
     with _asking_the_hub(model):
@@ -142,7 +141,11 @@ def find_model(model: str) -> Path | None:
             cached = snapshot_download(
                 name, revision=at, allow_patterns=_SMALL_FILES, local_files_only=True
             )
-        except LocalEntryNotFoundError:
+            # Without this file a cased model would lower-case its input. The client can tell that
+            # the model really has none only if it has the hub's list of the model's files.
+            if not Path(cached, "tokenizer_config.json").exists():
+                get_cached_repo_tree(name, revision=at)
+        except (LocalEntryNotFoundError, CachedRepoTreeNotFoundError):
             return None
     return None if _lacking(Path(cached)) else Path(cached)
 
@@ -159,9 +162,10 @@ def fetch_model(model: str) -> Path:
         folder = Path(snapshot_download(name, revision=at, allow_patterns=_SMALL_FILES + _WEIGHTS))
         if not weight_files(folder):
             snapshot_download(name, revision=folder.name, allow_patterns=_PICKLED)
-    if lacking := _lacking(folder):
+    if not find_model(model):
         raise HatelibError(
-            f"{model} was downloaded without {lacking}. Try again online, or choose another model."
+            f"{model} lacks {_lacking(folder) or 'tokenizer_config.json'}. If its download was cut "
+            "short, try again when the hub can be reached. Otherwise choose another model."
         )
     return folder
 
@@ -229,5 +233,4 @@ def revision(model: str) -> str:
 
 def vocabulary(model: str) -> list[str]:
     """What identifies a folder's tokeniser. On the hub, the revision covers it."""
-    files = [path for pattern in _SMALL_FILES for path in sorted(Path(model).glob(pattern))]
-    return [sha256(path) for path in files]
+    return [sha256(path) for path in small_files(Path(model))]

@@ -14,7 +14,6 @@ from keras import ops
 
 from hatelib.encoder.checkpoint import Architecture, Checkpoint
 from hatelib.encoder.dropout import Dropout
-from hatelib.errors import HatelibError
 
 Tensor = Any
 _ACTIVATIONS = {
@@ -127,11 +126,6 @@ class Block(keras.Layer):
         frozen: bool = False,
     ) -> None:
         super().__init__(dtype=dtype)
-        if shape.activation not in _ACTIVATIONS:
-            raise HatelibError(
-                f"This model's activation is {shape.activation}. "
-                f"Choose a model with one of {', '.join(_ACTIVATIONS)}."
-            )
         self.shape, self.index, self.feed_forward = shape, index, feed_forward
         self.head_width = shape.width // shape.heads
         dense_dtype = dtype.removeprefix("mixed_") if frozen else dtype

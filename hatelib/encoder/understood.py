@@ -1,4 +1,4 @@
-"""Whether hatelib understands every setting and file that affects a classifier's scores.
+"""Whether hatelib understands every setting and file that affects a model's outputs.
 
 An overlooked setting gives wrong scores and no error. So these lists say what is known, and a
 model with anything else is left to transformers' own code, or refused.
@@ -19,7 +19,7 @@ _READ = {
     "architectures", "model_type", "id2label", "num_labels", "problem_type", "function_to_apply",
     "vocab_size", "type_vocab_size", "max_position_embeddings", "pad_token_id", "layer_norm_eps",
     "hidden_size", "intermediate_size", "num_attention_heads", "num_hidden_layers",
-    "dim", "hidden_dim", "n_heads", "n_layers",
+    "dim", "hidden_dim", "n_heads", "n_layers", "tokenizer_class",
 }  # fmt: skip
 # Those that matter only in training, or that only describe the model. So does any dropout.
 _NO_EFFECT = {
@@ -32,9 +32,9 @@ _NO_EFFECT = {
 }  # fmt: skip
 # Those that hatelib computes rightly only with one of these values.
 _ONLY: dict[str, tuple[Any, ...]] = {
-    "hidden_act": ("gelu", "gelu_new", "relu"),
+    "hidden_act": ("gelu", "gelu_new", "quick_gelu", "relu"),
     "activation": ("gelu", "gelu_new", "relu"),
-    "position_embedding_type": ("absolute", None),
+    "position_embedding_type": ("absolute", "relative_key", None),
     "is_decoder": (False,),
     "is_encoder_decoder": (False,),
     "add_cross_attention": (False,),
@@ -67,12 +67,13 @@ def _arrays(folder: Path) -> dict[str, tuple[str, list[int]]]:
 
 def check_usable(folder: Path, model: str) -> None:
     """Refuse a model that is damaged, or that transformers too might get wrong with no error."""
-    files = {path.name: hub.read_json(path) for path in hub.settings_files(folder)}
+    paths = [path for path in hub.small_files(folder) if path.suffix == ".json"]
+    files = {path.name: hub.read_json(path) for path in paths}
     config = files["config.json"]
     if any("auto_map" in each for each in (config, files.get("tokenizer_config.json", {}))):
         raise HatelibError(
-            f"{model} comes with code of its own (auto_map), which hatelib never runs. If you "
-            "trust it, make its pipeline yourself in Python, and pass that as the model."
+            f"{model} comes with code of its own (auto_map), which hatelib never runs. Choose "
+            "another or, for an audit, make its pipeline yourself in Python and pass that."
         )
     if "adapter_config.json" in files:
         raise HatelibError(
@@ -84,8 +85,13 @@ def check_usable(folder: Path, model: str) -> None:
     if rounded or config.get("quantization_config"):
         raise HatelibError(
             f"The weights of {model} are quantised, so they cannot be read as plain numbers. Use "
-            "the unquantised model, or make its pipeline yourself in Python and pass that."
+            "the unquantised model or, for an audit, make its pipeline in Python and pass that."
         )
+
+
+def check_classifier(folder: Path, model: str) -> None:
+    """Refuse a model that does not give each text one number for each of its labels."""
+    config, arrays = hub.read_json(folder / "config.json"), _arrays(folder)
     kinds = config.get("architectures") or ["SequenceClassification"]
     if not any(kind.endswith("SequenceClassification") for kind in kinds):
         raise HatelibError(
@@ -101,6 +107,21 @@ def check_usable(folder: Path, model: str) -> None:
             )
 
 
+def is_known(name: str, value: Any) -> bool:
+    """Whether hatelib knows what a setting of config.json does at this value."""
+    return name in _READ or name in _NO_EFFECT or "dropout" in name or value in _ONLY.get(name, ())
+
+
+def miscomputed(config: Any, tokeniser: Any) -> str:
+    """What hatelib's own layers would be sure to get wrong in a model, or "" if nothing."""
+    for name, values in _ONLY.items():
+        if (value := getattr(config, name, values[0])) not in values:
+            return f"its config.json sets {name} to {json.dumps(value)[:60]}"
+    if any(tokeniser("a", return_token_type_ids=True)["token_type_ids"]):
+        return "its tokeniser gives one text several token types"
+    return ""
+
+
 def _numbers_needed(config: Any) -> int:
     """How many numbers the weights of an ordinary classifier with these settings hold."""
     width, distilled = config.hidden_size, config.model_type == "distilbert"
@@ -109,6 +130,8 @@ def _numbers_needed(config: Any) -> int:
     rows += 0 if distilled else config.type_vocab_size
     norm, square = 2 * width, (width + 1) * width
     layer = 4 * square + (width + 1) * inner + (inner + 1) * width + 2 * norm
+    if getattr(config, "position_embedding_type", "") == "relative_key":
+        layer += (2 * config.max_position_embeddings - 1) * width // config.num_attention_heads
     head = square + (width + 1) * config.num_labels
     return int(rows * width + norm + config.num_hidden_layers * layer + head)
 
@@ -118,11 +141,10 @@ def not_understood(folder: Path, config: Any, tokeniser: Any) -> str:
     if config.model_type not in _FAMILIES:
         return f"it is a {config.model_type} model"
     for name, value in hub.read_json(folder / "config.json").items():
-        known = name in _READ or name in _NO_EFFECT or "dropout" in name
-        if not (known or value in _ONLY.get(name, ())):
+        if not is_known(name, value):
             return f"its config.json sets {name} to {json.dumps(value)[:60]}"
-    if any(tokeniser("a", return_token_type_ids=True)["token_type_ids"]):
-        return "its tokeniser gives one text several token types"
+    if reason := miscomputed(config, tokeniser):
+        return reason
     if not (arrays := _arrays(folder)):
         return "its weights are in PyTorch's own format"
     held, needed = sum(math.prod(shape) for _, shape in arrays.values()), _numbers_needed(config)
