@@ -69,7 +69,7 @@ def _parse(name: str, text: str, start: int, mark: str, width: int, literal: boo
         line = text.count("\n", 0, text.rfind('"', 0, start + source.tell())) + 1
         raise _misshapen(name, f"A quote in or above line {line}", mark) from None
     limits.check_size(name, rows=len(cells) - 1)
-    lines = 1 + sum(cells[at].fillna("").str.count("\n") for at in cells)
+    lines = 1 + cells.apply(lambda column: column.fillna("").str.count("\n")).sum(axis=1)
     return cells.set_axis(above + 1 + lines.cumsum() - lines)
 
 

@@ -12,8 +12,9 @@ from hatelib.tables.columns import Columns
 
 FRAME = "The table"  # What messages call a DataFrame, which has no file name.
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "<na>")
-# Given more to choose from, a detector takes some UTF-8 with emoji for one of them.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Given more to choose from, a detector takes some UTF-8 with emoji for one of them. It settles
+# early on sound UTF-8 only if it has tried ASCII too.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 # What a terminal would obey: colours, other control codes, and changes of writing direction.
 _CONTROL = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
