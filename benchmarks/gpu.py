@@ -20,7 +20,7 @@ from sides import FIGURES, ROUNDS, TRANSFORMERS, WORK, Side, take_turns
 from hatelib.data import demo
 from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
-from hatelib.runs.device import hardware
+from hatelib.runs.device import gpu, hardware
 
 FOLDER, TEXTS, STEPS = WORK / "gpu", 6400, 200
 # The profile and its changed settings. Random weights need a higher rate to learn in one epoch.
@@ -128,6 +128,8 @@ def speed() -> pd.DataFrame:
 
 def main() -> None:
     """Write figures/gpu_agreement.csv and figures/gpu_speed.csv."""
+    if not gpu():
+        sys.exit("Keras finds no GPU here. docs/performance.md says how to set one up.")
     prepare_inputs()
     about = {"backend": os.environ.get("KERAS_BACKEND", "tensorflow"), "hardware": hardware()}
     for measure in (agreement, speed):

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,29 +20,18 @@ from hatelib.culture.splits import split
 from hatelib.data import sources
 from hatelib.data.annotations import load_annotations
 from hatelib.data.cleaning import decode
-from hatelib.data.corpora import DAVIDSON, load_corpus
+from hatelib.data.corpora import DAVIDSON
 from hatelib.data.labels import BINARY
-from hatelib.data.sampling import make_splits
+from hatelib.debias import Experiment
 from hatelib.dialect import tagger
-from hatelib.dialect.corpus import prepare
 from hatelib.encoder import hub
 from hatelib.encoder.classifier import POLICIES, SequenceClassifier
 from hatelib.encoder.encoder import Encoder
 from hatelib.metrics import group_metrics
 from hatelib.profiles import EncoderSettings, get_profile
 
-if TYPE_CHECKING:
-    from hatelib.debias import Experiment
 
-
-def _experiment() -> "Experiment":
-    from hatelib.debias import Experiment
-
-    corpus, workspace = prepare(load_corpus()), Workspace()
-    return Experiment(corpus, make_splits(corpus.tweets, 3, 0), workspace.profile, workspace.store)
-
-
-def _write_states(experiment: "Experiment") -> None:
+def _write_states(experiment: Experiment) -> None:
     """The cached trunk states as one array, for the peer."""
     with Path("states.f32").open("wb") as file:
         for rows in np.array_split(experiment.corpus.tweets.index, 100):
@@ -52,11 +40,14 @@ def _write_states(experiment: "Experiment") -> None:
 
 
 def prepare_inputs() -> None:
-    experiment = _experiment()
+    experiment = Experiment.open(Workspace())
     tweets, fold = experiment.corpus.tweets, experiment.splits.query("fold == 0")
     _write_states(experiment)
     sample = tweets.sample(frac=1, random_state=0)
     scorer = SequenceClassifier(work.SCORER)
+    audited = sample[: work.SCORED]
+    labels = audited["label"].isin(DAVIDSON.toxic).astype(int)
+    audited[["text"]].assign(label=labels).to_csv("tweets.csv", index=False)
     scored = scorer.tokenise(sample["text"][: work.SCORED].tolist(), scorer.max_length)
     inputs = {
         "raw": tweets["raw"].map(decode).tolist(),
@@ -125,21 +116,6 @@ def finetune(precision: str, steps: str) -> work.Timed:
     def run() -> None:
         trainer.fit(losses.task_loss, parts=["encoder", "classifier"], epochs=1)
         trainer.network.classifier.get_weights()  # A GPU works on until it is asked for a result.
-
-    return lambda: work.timed(run)
-
-
-def train_top() -> work.Timed:
-    from hatelib.debias import Baseline
-
-    experiment = _experiment()
-    _ = experiment.states
-
-    def run() -> None:
-        fitter, split = experiment.fitter, experiment.split()
-        run = fitter.work(Baseline(), split, keep=False), Baseline(), split
-        scores = fitter._train(*run, keep=False)["test_scores"]
-        work.check_accuracy(scores, DAVIDSON.codes(split.test["label"]))
 
     return lambda: work.timed(run)
 

@@ -81,6 +81,11 @@ def score(precision: str, *options: str) -> work.Timed:
     return lambda: work.timed(run)
 
 
+def audit(precision: str) -> work.Timed:
+    """The peer only scores. hatelib also reads a file, tags its texts and measures errors."""
+    return score(precision)
+
+
 def rounding() -> work.Timed:
     return lambda: work.largest_change(_scorer)
 

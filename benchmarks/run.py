@@ -9,6 +9,7 @@ import functools
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import chdir
 
 import gpu
@@ -21,7 +22,6 @@ from hatelib.files import to_csv, write_text
 from hatelib.progress import notice
 from hatelib.runs.device import dtype_policy, processor
 
-RELEASE = "b3da018"
 MOST_ROUNDING = 0.01
 # The peers of each task, and the options that set each one up.
 PEERS = {
@@ -35,11 +35,12 @@ PEERS = {
         "PyTorch, folded and compiled": ("folded", "compiled"),
         "PyTorch, folded, bfloat16": ("folded", "bfloat16"),
     },
+    "audit_cold": {"transformers (PyTorch)": ()},
+    "train_top_cold": {"PyTorch": (), "PyTorch, folded": ("folded",)},
     "factorise": {"scikit-surprise": ()},
     "intervals": {"fairlearn": ()},
 }
-WHOLE_ENCODER = ("score", "finetune", "finetune_cold")
-EARLIER_NAMES = {"encode": "score"}
+WHOLE_ENCODER = ("score", "finetune", "finetune_cold", "audit_cold")
 GROWTH = {
     "dialect_demo": (3_000, 30_000),
     "culture_demo": (4_500, 45_000),
@@ -82,24 +83,9 @@ def gigaflop(task: str) -> float:
         texts = work.STEPS[task] * work.BATCH
         return 3 * 12 * square * (11 * lengths[:texts].sum() + texts)
     texts = 3 * 2 * len(inputs["train"]) + len(inputs["validation"]) + len(inputs["test"])
-    return {
-        "score": 12 * square * (11 * sum(inputs["scorer_lengths"]) + work.SCORED),
-        "train_top": (4 + 2 / 3) * square * texts,
-    }.get(task, np.nan)
-
-
-def released_side() -> dict[str, tuple[Side, str]]:
-    """The first release's side of `train_top`, if git has that commit."""
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "hatelib"], cwd=HERE.parent, capture_output=True
-    )
-    if archive.returncode:
-        notice(f"Leaving out commit {RELEASE}, which this folder's history lacks.")
-        return {}
-    (folder := WORK / "released").mkdir(exist_ok=True)
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
-    side = Side("released.py", "train_top", PYTHONPATH=str(folder))
-    return {f"commit {RELEASE}": (side, "float32")}
+    scoring = 12 * square * (11 * sum(inputs["scorer_lengths"]) + work.SCORED)
+    sizes = {"score": scoring, "audit": scoring, "train_top": (4 + 2 / 3) * square * texts}
+    return sizes.get(task.removesuffix("_cold"), np.nan)
 
 
 def fast_mkl() -> dict[str, str]:
@@ -109,46 +95,57 @@ def fast_mkl() -> dict[str, str]:
     return {"LD_PRELOAD": str(library)}
 
 
-def start(script: str, task: str, *options: str, **variables: str) -> tuple[Side, str]:
-    """One side of a task, and the precision of its neural network if it has one."""
-    if task == "train_top":
+def start(script: str, task: str, *options: str, **variables: str) -> Side:
+    """One side of a task."""
+    precision = ""
+    if task.startswith("train_top"):
         precision = "bfloat16" if "bfloat16" in options else "float32"
     elif task in WHOLE_ENCODER:
-        precision = fastest_precision(script)
-        steps = [work.STEPS[task]] if task in work.STEPS else []
-        task, options = task.removesuffix("_cold"), (precision, *steps, *options)
-    else:
-        precision = ""
-    return Side(script, task, *options, **variables), precision
+        precision = fastest_precision("peers.py" if script == "peers.py" else "ours.py")
+        options = (precision, *([work.STEPS[task]] if task in work.STEPS else []), *options)
+    side = Side(script, task.removesuffix("_cold"), *options, **variables)
+    side.precision = precision
+    return side
+
+
+def starters(task: str) -> dict[str, Callable[[], Side]]:
+    """What starts each side of a task, the peers first."""
+    tuned = fast_mkl() if any("PyTorch" in name for name in PEERS[task]) else {}
+    peers = {
+        name: functools.partial(start, "peers.py", task, *options, **tuned)
+        for name, options in PEERS[task].items()
+        if has_bfloat16() or "bfloat16" not in options
+    }
+    script = "as_a_user.py" if task.startswith(("audit", "train_top")) else "ours.py"
+    return {**peers, "hatelib": functools.partial(start, script, task)}
+
+
+def rounds_of(task: str, numbers: Sequence[int]) -> pd.DataFrame:
+    """Start a process for each side, and have them do some rounds."""
+    sides, rows = {name: begin() for name, begin in starters(task).items()}, []
+    for number in numbers:
+        times, rate = take_turns(sides, f"{task}, round {number}"), machine_gflops()
+        for system, seconds in times.items():
+            starting = sides[system].seconds_to_start if task.endswith("_cold") else 0
+            rows.append((task, system, number, round(seconds + starting, 3), rate))
+    table = pd.DataFrame(rows, columns=["task", "system", "round", "seconds", "machine_gflops"])
+    table.insert(4, "gflops", (gigaflop(task) / table["seconds"]).round())
+    return table.assign(
+        peak_mb=table["system"].map({name: side.close() for name, side in sides.items()}),
+        hardware=hardware(),
+        precision=table["system"].map({name: side.precision for name, side in sides.items()}),
+    )
 
 
 def contest(task: str) -> pd.DataFrame:
     """A row for each side and round. Round 0, where there is one, compiles and warms up.
 
-    A cold task has a single round, whose time includes the start of its process.
+    Each round of a cold task has new processes, and its time includes their start.
     """
-    tuned = fast_mkl() if any("PyTorch" in name for name in PEERS[task]) else {}
-    sides = {
-        name: start("peers.py", task, *options, **tuned)
-        for name, options in PEERS[task].items()
-        if has_bfloat16() or "bfloat16" not in options
-    }
-    sides |= released_side() if task == "train_top" else {}
-    sides["hatelib"] = start("ours.py", task)
-    processes = {name: side for name, (side, _) in sides.items()}
-    rows, size, cold = [], gigaflop(task), task.endswith("_cold")
-    for number in [1] if cold else range(1 if np.isnan(size) else 0, ROUNDS + 1):
-        times, rate = take_turns(processes, f"{task}, round {number}"), machine_gflops()
-        for system, seconds in times.items():
-            starting = processes[system].seconds_to_start if cold else 0
-            rows.append((task, system, number, round(seconds + starting, 3), rate))
-    table = pd.DataFrame(rows, columns=["task", "system", "round", "seconds", "machine_gflops"])
-    table.insert(4, "gflops", (size / table["seconds"]).round())
-    return table.assign(
-        peak_mb=table["system"].map({name: side.close() for name, side in processes.items()}),
-        hardware=hardware(),
-        precision=table["system"].map({name: each for name, (_, each) in sides.items()}),
-    )
+    if task.endswith("_cold"):
+        rounds = 1 if task == "finetune_cold" else ROUNDS  # That one takes minutes.
+        return pd.concat(rounds_of(task, [number]) for number in range(1, rounds + 1))
+    return rounds_of(task, range(1 if np.isnan(gigaflop(task)) else 0, ROUNDS + 1))
 
 
 def compare(tasks: list[str]) -> None:
@@ -177,7 +174,7 @@ def growth() -> None:
 
 
 def main(tasks: list[str]) -> None:
-    known, tasks = [*PEERS, "growth", "gpu"], [EARLIER_NAMES.get(each, each) for each in tasks]
+    known = [*PEERS, "growth", "gpu"]
     if unknown := set(tasks) - set(known):
         sys.exit(f"Unknown task {', '.join(unknown)}. Choose from {', '.join(known)}.")
     WORK.mkdir(parents=True, exist_ok=True)

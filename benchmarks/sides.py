@@ -22,12 +22,12 @@ class Side:
     The peers' script runs in their own environment. `variables` are added to the process's.
     """
 
+    precision = ""  # That of its neural network, if it has one.
+
     def __init__(self, script: str, *task: object, folder: Path = WORK, **variables: str) -> None:
         python = PEERS_FOLDER / "bin" / "python" if script == "peers.py" else sys.executable
-        # A forced OpenBLAS kernel would slow whichever side uses NumPy more. And importing hatelib
-        # has set XLA's flags here, which an earlier release must choose for itself.
-        dropped = "OPENBLAS", "XLA_FLAGS"
-        kept = {name: each for name, each in os.environ.items() if not name.startswith(dropped)}
+        # A forced OpenBLAS kernel would slow whichever side uses NumPy more.
+        kept = {name: each for name, each in os.environ.items() if not name.startswith("OPENBLAS")}
         self.name, began = " ".join(map(str, (script, *task))), time.perf_counter()
         self.process = subprocess.Popen(
             [python, HERE / script, *map(str, task)],

@@ -202,15 +202,17 @@ def test_precision_is_mixed_only_where_the_device_has_bfloat16(monkeypatch, gpu,
 
 
 @pytest.mark.parametrize("dtype", ["float32", "mixed_bfloat16"])
-def test_dropout_draws_the_masks_that_keras_would(dtype):
-    def two_masks(kind):
-        layer = kind(0.25, seed=7, dtype=dtype)
+def test_dropout_draws_the_masks_that_keras_would_if_compiled(dtype):
+    def two_masks(kind, compiled):
+        layer = kind(0.3, seed=7, dtype=dtype)
         step = Compiled(
             layer, lambda batch: keras.ops.cast(layer(batch["x"], training=True), "float32")
         )
-        return np.array([step.run({"x": np.ones((50, 33), "float32")}) for _ in range(2)])
+        step.jit_compile = compiled
+        return np.array([step.run({"x": np.ones((50, 33), "float32")}) != 0 for _ in range(2)])
 
-    ours = two_masks(Dropout)
-    np.testing.assert_array_equal(ours, two_masks(keras.layers.Dropout))
-    assert (ours == 0).mean() == pytest.approx(0.25, abs=0.03)
+    ours = two_masks(Dropout, compiled=False)
+    for kind in (Dropout, keras.layers.Dropout):
+        np.testing.assert_array_equal(ours, two_masks(kind, compiled=True))
+    assert (ours == 0).mean() == pytest.approx(0.3, abs=0.03)
     assert (ours[0] != ours[1]).any()

@@ -7,16 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import psutil
-from keras import ops
 from keras_hub import models
 from scipy.special import expit
 from transformers import AutoConfig
 
 from hatelib.encoder import hub
-from hatelib.encoder.layers import Tensor
+from hatelib.encoder.backend import Tensor, keras, ops
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay

@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import keras
 import numpy as np
-from keras import ops
 from scipy.special import expit
 
 from hatelib.culture.background_tokens import BackgroundTokens, token_ids
 from hatelib.culture.fitting import work_of
 from hatelib.culture.task import Task, log_loss
+from hatelib.encoder.backend import Tensor, keras, ops
 from hatelib.encoder.batches import Batches
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.layers import Tensor, dense
+from hatelib.encoder.layers import dense
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.steps import Compiled, Step, initialise, reseed, warm_up_and_decay
 from hatelib.encoder.top import Top

@@ -5,8 +5,8 @@ from typing import Any
 
 from hatelib.debias.losses import Batch
 from hatelib.debias.network import Network, Predictor
+from hatelib.encoder.backend import Tensor
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.layers import Tensor
 from hatelib.encoder.steps import Step
 from hatelib.errors import HatelibError
 from hatelib.profiles import TrainingSettings

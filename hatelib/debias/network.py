@@ -1,13 +1,12 @@
 """The dialect paper's model: an encoder E that feeds a classifier C and an adversary A."""
 
-import keras
 import numpy as np
-from keras import ops
 
+from hatelib.encoder.backend import Tensor, keras, ops
 from hatelib.encoder.batches import Batches
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.layers import Tensor, dense, get_matrices, set_matrices
+from hatelib.encoder.layers import dense, get_matrices, set_matrices
 from hatelib.encoder.states import TokenStates
 from hatelib.encoder.steps import Compiled, initialise, reseed
 from hatelib.encoder.top import Top

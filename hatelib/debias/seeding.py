@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import keras
 import numpy as np
 
+from hatelib.encoder.backend import keras
 from hatelib.progress import notice
 from hatelib.runs.naming import fingerprint
 

@@ -6,13 +6,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import keras
 import numpy as np
 from safetensors.numpy import save_file
 from scipy.special import logit
 
 from hatelib.debias.network import Network
 from hatelib.encoder import hub
+from hatelib.encoder.backend import keras
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import get_matrices

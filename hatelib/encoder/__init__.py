@@ -5,10 +5,12 @@ import os
 
 # TensorFlow reads these as it loads, which happens only through this package's modules.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# XLA runs every step, so TensorFlow's own oneDNN kernels would add nothing but a banner.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+# Short jobs are not compiled, and then oneDNN's matrix products are the fastest there are.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# Recent GPUs would round the factors of a float32 product to ten bits. See also steps.py.
+os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
 os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 # Without the closer analysis, XLA copies each weight that a step both reads and updates.

@@ -1,17 +1,41 @@
-"""`keras.ops`, loaded when it is first used, so that naming a method needs no Keras."""
+"""Keras, which takes seconds to load, and so is loaded only when it is used.
 
+Importing `keras` from here loads it at once. `ops` waits until one of its functions is asked for,
+so that a method can be named, and its published runs read, with no Keras at all.
+"""
+
+import os
+import sys
 from typing import Any
 
 Tensor = Any
+
+
+def _load() -> Any:
+    """Import Keras without the banner about oneDNN, which TensorFlow has no setting to drop."""
+    if "keras" not in sys.modules:
+        standard_error = os.dup(2)
+        try:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+            import keras  # noqa: F401
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
+    return sys.modules["keras"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "keras":
+        raise AttributeError(name)
+    return _load()
 
 
 class _Ops:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # Something is only inspecting this object.
             raise AttributeError(name)
-        from keras import ops
-
-        return getattr(ops, name)
+        return getattr(_load().ops, name)
 
 
 ops = _Ops()

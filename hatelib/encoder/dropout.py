@@ -1,8 +1,8 @@
-"""Dropout, with the masks that Keras would draw, drawn faster."""
+"""Dropout, with the same masks whether or not a step is compiled."""
 
 from typing import Any
 
-import keras
+from hatelib.encoder.backend import keras
 
 
 class Dropout(keras.layers.Dropout):
@@ -28,9 +28,14 @@ class Dropout(keras.layers.Dropout):
         )
 
         def uniform(shape: Any, dtype: Any) -> Any:
-            algorithm = tf.random.Algorithm.AUTO_SELECT.value
-            return tf.raw_ops.StatelessRandomUniformV2(
-                shape=shape, key=key, counter=counter, alg=algorithm, dtype=dtype
+            """XLA's numbers, from the highest of 32 random bits. TensorFlow takes the lowest."""
+            philox = tf.random.Algorithm.PHILOX.value
+            bits = tf.raw_ops.StatelessRandomUniformFullIntV2(
+                shape=shape, key=key, counter=counter, alg=philox, dtype="uint32"
             )
+            numbers = tf.cast(tf.bitwise.right_shift(bits, 9), "float32") * 2.0**-23
+            if dtype == tf.bfloat16:  # XLA rounds down, by dropping the last 16 bits.
+                numbers = tf.bitcast(tf.bitcast(numbers, "uint32") & 0xFFFF0000, "float32")
+            return tf.cast(numbers, dtype)
 
         return tf.nn.experimental.general_dropout(inputs, self.rate, uniform)

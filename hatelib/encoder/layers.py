@@ -8,14 +8,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
-from keras import ops
 
+from hatelib.encoder.backend import Tensor, keras, ops
 from hatelib.encoder.checkpoint import Architecture, Checkpoint
 from hatelib.encoder.dropout import Dropout
 
-Tensor = Any
 _ACTIVATIONS = {
     # Not ops.gelu, which goes through erfc: XLA vectorises erf far better on a CPU.
     "gelu": lambda x: 0.5 * x * (1 + ops.erf(x * 0.5**0.5)),

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 
 import numpy as np
-from keras import ops
 
+from hatelib.encoder.backend import ops
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.layers import FirstTokenBlock
 from hatelib.encoder.trunk import Trunk

@@ -11,9 +11,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import keras
 import numpy as np
 
+from hatelib.encoder.backend import keras
 from hatelib.encoder.steps import Step, random_states
 from hatelib.profiles import EncoderSettings
 from hatelib.progress import notice, progress

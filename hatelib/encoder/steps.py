@@ -1,23 +1,35 @@
-"""Compiled steps over a shared network, the same under every Keras backend.
+"""Steps over a shared network, the same under every Keras backend.
 
-XLA takes seconds to compile a step, so a step is made once and reused by every run: a new run
+Tracing and compiling a step take time, so a step is made once and reused by every run: a new run
 resets the weights and the optimiser, and its settings arrive as inputs.
 """
 
 import functools
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 
 from hatelib.encoder.allocator import is_aligned, keep_freed_memory, trim_memory
-from hatelib.encoder.layers import Tensor
+from hatelib.encoder.backend import Tensor, keras
+from hatelib.runs.device import gpu
 
 Inputs = dict[str, Any]
 # TensorFlow copies the arrays that it is given. One of more bytes than this is shared instead.
 _WORTH_SHARING = 2**16
+# The standard profile trains 3 million weights, and the whole of RoBERTa has 125 million.
+_WORTH_COMPILING = 10_000_000
+
+
+def is_compiled(trained_weights: int = 0) -> bool:
+    """Whether XLA compiles some work. On a CPU, only training a large network repays the wait.
+
+    The rule looks at nothing but the network and the device, since the two ways round differently.
+    """
+    on_tensorflows_cpu = keras.backend.backend() == "tensorflow" and not gpu()
+    return not on_tensorflows_cpu or trained_weights >= _WORTH_COMPILING
 
 
 class GroupedAdam(keras.optimizers.Adam):
@@ -29,13 +41,26 @@ class GroupedAdam(keras.optimizers.Adam):
 
     def update_step(self, gradient: Tensor, variable: Tensor, learning_rate: Tensor) -> None:
         rate = self.rates[self._get_variable_index(variable)]
-        if keras.backend.backend() == "tensorflow":
-            import tensorflow as tf
+        if keras.backend.backend() != "tensorflow":
+            super().update_step(gradient, variable, learning_rate * rate)
+            return
+        import tensorflow as tf
 
-            # An embedding's gradient is sparse, with a row for each use of a token. Keras would
-            # square the rows before it summed them.
-            gradient = tf.convert_to_tensor(gradient)
-        super().update_step(gradient, variable, learning_rate * rate)
+        # Keras's own arithmetic, in one pass over the weights where that would make ten.
+        at, steps = self._get_variable_index(variable), tf.cast(self.iterations + 1, "float32")
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self._momentums[at].value.handle,
+            v=self._velocities[at].value.handle,
+            beta1_power=self.beta_1**steps,
+            beta2_power=self.beta_2**steps,
+            lr=tf.convert_to_tensor(learning_rate) * rate,
+            beta1=self.beta_1,
+            beta2=self.beta_2,
+            epsilon=self.epsilon,
+            # An embedding's gradient is sparse, with a row for each use of a token. This sums them.
+            grad=tf.convert_to_tensor(gradient),
+        )
 
 
 class Compiled(keras.Model):
@@ -45,19 +70,20 @@ class Compiled(keras.Model):
         super().__init__(autocast=False)
         self.network, self.function = network, function
         self.built = True
-        self.jit_compile = True
+        self.jit_compile = is_compiled()
         self._traces: Callable[[], dict[str, Any]] = functools.cache(dict)  # Hidden from Keras.
         keep_freed_memory()
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 
             tf.get_logger().setLevel("ERROR")  # It warns of each new shape, which is intended.
+            tf.config.experimental.enable_tensor_float_32_execution(False)  # float32 means that.
 
     def call(self, batch: Inputs) -> Any:
         return self.function(batch)
 
-    def _through_xla(self, function: Callable[[Inputs], Any], batch: Inputs) -> Any:
-        """Call a function under TensorFlow, compiled once for each shape of batch.
+    def _traced(self, function: Callable[[Inputs], Any], batch: Inputs) -> Any:
+        """Call a function under TensorFlow, traced once for each shape of batch.
 
         Keras would trace again with unknown sizes on meeting a second shape, and `tf.function`
         takes a millisecond to match a nested batch to its traces.
@@ -75,7 +101,7 @@ class Compiled(keras.Model):
             return trace(*tensors)
         flat = tf.function(
             lambda *flat: function(tf.nest.pack_sequence_as(shapes, flat)),
-            jit_compile=True,
+            jit_compile=self.jit_compile,
             autograph=False,
         )
         with warnings.catch_warnings():
@@ -90,7 +116,7 @@ class Compiled(keras.Model):
         """The function's value, as NumPy arrays."""
         if keras.backend.backend() != "tensorflow":
             return self.predict_on_batch(batch)
-        return keras.tree.map_structure(np.asarray, self._through_xla(self.function, batch))
+        return keras.tree.map_structure(np.asarray, self._traced(self.function, batch))
 
 
 class Step(Compiled):
@@ -106,7 +132,8 @@ class Step(Compiled):
         super().__init__(network, loss)
         self.chosen = tuple(id(variable) for variables, _ in groups for variable in variables)
         rates = [rate for variables, rate in groups for _ in variables]
-        self.compile(optimizer=GroupedAdam(rates, **adam_options), jit_compile=True)
+        trained = sum(math.prod(variable.shape) for variable in self.trainable_variables)
+        self.compile(optimizer=GroupedAdam(rates, **adam_options), jit_compile=is_compiled(trained))
         self.optimizer.build(self.trainable_variables)
 
     @property
@@ -136,7 +163,7 @@ class Step(Compiled):
     def update(self, batch: Inputs, rate: float) -> None:
         """Take one step, at `rate` times each variable's own learning rate."""
         if keras.backend.backend() == "tensorflow":
-            self._through_xla(self._update, {**batch, "rate": np.array([rate], "float32")})
+            self._traced(self._update, {**batch, "rate": np.array([rate], "float32")})
         else:
             self.optimizer.learning_rate = rate
             self.train_on_batch(batch)

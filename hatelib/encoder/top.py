@@ -2,13 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
-from keras import ops
 
+from hatelib.encoder.backend import Tensor, keras, ops
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
-from hatelib.encoder.layers import Block, Embeddings, FirstTokenBlock, Tensor
+from hatelib.encoder.layers import Block, Embeddings, FirstTokenBlock
 from hatelib.encoder.packing import layout
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError

@@ -1,24 +1,24 @@
 """The frozen part of an encoder, run over texts packed end to end."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
-import keras
 import numpy as np
-from keras import ops
 
-from hatelib.encoder.allocator import keep_freed_memory
+from hatelib.encoder.backend import Tensor, keras, ops
 from hatelib.encoder.checkpoint import Checkpoint
-from hatelib.encoder.layers import Block, Embeddings, Tensor
+from hatelib.encoder.layers import Block, Embeddings
 from hatelib.encoder.packing import pack
+from hatelib.encoder.steps import Compiled
 
 _TOKENS_PER_BATCH = 1024
 
 
-class Trunk(keras.Model):
+class Trunk(keras.Layer):
     """The embeddings and the first `layers` layers.
 
     Several texts share a row and cannot see each other. That leaves almost no padding, and one
-    input shape, so XLA compiles once.
+    input shape.
     """
 
     def __init__(self, checkpoint: Checkpoint, layers: int, max_length: int, dtype: str) -> None:
@@ -30,8 +30,6 @@ class Trunk(keras.Model):
         for block in self.blocks:
             block.load(checkpoint)
         self.built = True
-        self.jit_compile = True
-        keep_freed_memory()
 
     def call(self, packed: Tensor) -> Tensor:
         ids, positions, text = ops.unstack(packed, axis=-1)
@@ -42,6 +40,11 @@ class Trunk(keras.Model):
         for block in self.blocks:
             x = block(x, visible)
         return ops.cast(x, "float32")
+
+    @functools.cached_property
+    def _run(self) -> Callable[[np.ndarray], np.ndarray]:
+        compiled = Compiled(self, lambda batch: self(batch["packed"]))
+        return lambda rows: compiled.run({"packed": rows})
 
     def encode(self, tokens: Sequence[Sequence[int]]) -> np.ndarray:
         """The states of all the texts' tokens, in order, as one (tokens, width) array."""
@@ -54,5 +57,5 @@ class Trunk(keras.Model):
         packed = np.zeros(((slots.max() // batch + 1) * batch, 3), dtype="int32")
         packed[slots] = np.stack([np.concatenate(tokens), positions, text + 1], axis=-1)
         batches = packed.reshape(-1, batch // self.row_width, self.row_width, 3)
-        states = np.concatenate([self.predict_on_batch(rows) for rows in batches])
+        states = np.concatenate([self._run(rows) for rows in batches])
         return states.reshape(-1, self.shape.width)[slots]

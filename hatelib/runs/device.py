@@ -25,6 +25,7 @@ class Gpu(NamedTuple):
     capability: float
 
 
+@functools.cache
 def gpu() -> Gpu | None:
     """The first GPU that the backend really has."""
     if not shutil.which("nvidia-smi"):  # Spares the seconds that loading a backend takes.
