@@ -1,6 +1,5 @@
 """Running methods over folds, through the run store."""
 
-import functools
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -206,21 +205,25 @@ class Experiment:
         self, method: Method, *, classes: str = "all", sampling: str = "natural", fold: int = 0
     ) -> Run:
         """Train a method on one fold, or fetch that run from the store."""
-        stored = self.fitter.outputs(*self._job(method, classes, sampling, fold))
-        run = self._decide(method, stored, classes, fold)
+        run = self._run(method, classes, sampling, fold)
         self._warn_once(run, classes, sampling)
         return run
+
+    def _run(self, method: Method, classes: str, sampling: str, fold: int) -> Run:
+        stored = self.fitter.outputs(*self._job(method, classes, sampling, fold))
+        return self._decide(method, stored, classes, fold)
 
     def _warn_once(self, run: Run, classes: str, sampling: str) -> None:
         model = run.method.name, classes, sampling
         meant_to_learn = type(run.method) is not Method  # The base class trains nothing.
         if run.failure and meant_to_learn and model not in self._warned:
             self._warned.add(model)
+            rows = {"biased": "case 1", "matched": "case 2"}.get(sampling, "the natural set")
             remark(
-                f"**A model has learnt nothing.** {run.method} on {self._title}, {classes}/"
-                f"{sampling}, fold {run.fold} {run.failure}, so its gap between the groups means "
-                "nothing. The usual causes are too few texts, too few `epochs`, or too strong an "
-                "adversary."
+                f"**A model has learnt nothing.** {_in_words(run.method)}, trained on {rows} with "
+                f"{'all the' if classes == 'all' else 'two'} classes ({self._title}, fold "
+                f"{run.fold}), {run.failure}. So its gap between the groups means nothing. The "
+                "usual causes are too few texts, too few `epochs`, or too strong an adversary."
             )
 
     def has_learnt(
@@ -269,13 +272,17 @@ class Experiment:
         fold: int = 0,
     ) -> Run:
         """One fold's run of a method or, of several, the one that its validation rows pick."""
-        run = functools.partial(self.run, classes=classes, sampling=sampling, fold=fold)
         if not isinstance(method, Sequence):
-            return run(method)
+            return self.run(method, classes=classes, sampling=sampling, fold=fold)
         require(len(method) > 0, "methods", method, "a list of at least one")
-        candidates = [run(each) for each in method]
+        # No result rests on a candidate that is passed over, so only the chosen one is warned of.
+        *candidates, baseline = (
+            self._run(each, classes, sampling, fold) for each in _listed(method)
+        )
         scores = [each.validation_scores for each in candidates]
-        return candidates[choose(scores, run(Baseline()).validation_scores)]
+        chosen = candidates[choose(scores, baseline.validation_scores)]
+        self._warn_once(chosen, classes, sampling)
+        return chosen
 
     def runs(
         self, method: Method | Sequence[Method], *, classes: str = "all", sampling: str = "natural"
@@ -335,6 +342,17 @@ class Experiment:
             codes = estimator_codes(estimator, train, texts[split.test.index], self.store, title)
             folds.append(split.test.assign(prediction=scheme.names(codes)))
         return pool(folds, name)
+
+
+def _in_words(method: Method) -> str:
+    """A method's name and whichever numbers are not its defaults, as in "Beutel, strength 2"."""
+    trained = method.trained_by()
+    changed = [
+        f"{name} {value:g}"
+        for name, value in vars(trained).items()
+        if isinstance(value, int | float) and value != getattr(type(trained), name, None)
+    ]
+    return ", ".join([method.name.capitalize(), *changed]).replace("_", " ")
 
 
 def _of_snapshot(method: Method, stored: Arrays) -> Arrays:
