@@ -1,5 +1,6 @@
-"""On Davidson it has the opposite sign. Dividing by all of a group's texts shrinks the errors of
-whichever group has fewer harmless ones, so the paper's measure makes AAE look favoured."""
+"""It need not have the same sign. Dividing by all of a group's texts shrinks the errors of
+whichever group has fewer harmless ones, so the paper's measure can make that group look favoured.
+"""
 
 mine = pick(scores, sampling="natural", method="baseline", metric=["toxic_fpr", "toxic_fp_share"])
 show(wide(pick(mine, group=[first, second, "gap"]), "metric", "group"))

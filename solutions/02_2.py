@@ -1,4 +1,4 @@
-"""The folds differ by several points. One fold has a fraction of the harmless texts, and its own
+"""Folds can differ by several points. One fold has a fraction of the harmless texts, and its own
 luck in training, so a single split could make the gap look much larger or smaller than it is."""
 
 mine = pick(table, classes="all", sampling="natural", method="baseline")

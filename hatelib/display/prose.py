@@ -97,4 +97,4 @@ def examples(table: pd.DataFrame, allowed: bool, n: int = 8) -> None:
         say("*Texts from the data are hidden. Set `show_examples = True` to read some.*")
         return
     say("**Content warning: the texts below may be hateful or abusive.**")
-    show(table.sample(min(n, len(table)), random_state=0))
+    show(table.sample(n, random_state=0) if len(table) > n else table)

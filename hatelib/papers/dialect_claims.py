@@ -1,14 +1,15 @@
-"""The dialect paper's claims, each as a measurement and a rule for judging it."""
+"""The dialect paper's claims, each as one of its own measures and a rule for judging it."""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from hatelib.data.labels import Scheme
 from hatelib.debias.results import Results
 from hatelib.display.names import words
 from hatelib.metrics.tidy import pick, points
@@ -32,11 +33,11 @@ class Claim:
 
     words: str
     measured: str
-    measure: Callable[[Trial], pd.Series]
+    measure: Callable[[], pd.Series]
     sign: int
     in_paper: float = 0
-    # For a claim that a method closes some of the gap: which method, and under which control.
-    closing: tuple[str, str] | None = None
+    # For a claim that a method closes some of the gap: the trial, method and control.
+    closing: tuple[Trial, str, str] | None = None
 
 
 def in_paper(metric: str, sampling: str, method: str = "baseline", figure: int = 13) -> float:
@@ -46,7 +47,7 @@ def in_paper(metric: str, sampling: str, method: str = "baseline", figure: int =
 
 
 def share_closed_in_paper(method: str) -> float:
-    """The share of the gap on harmless texts that the paper's "xia" or "beutel" closes."""
+    """The share of the equality gap for “normal” that the paper's "xia" or "beutel" closes."""
     gap = partial(in_paper, "equality_gap_benign", "matched")
     return 1 - abs(gap(method) / gap())
 
@@ -78,6 +79,8 @@ def _on_case_1(trial: Trial, method: str, group: str, metric: str, chance: float
 
 
 def _cost_of_case_2(trial: Trial) -> pd.Series:
+    _row(trial, sampling="matched", method="baseline")
+
     def measure(results: Results) -> pd.DataFrame:
         change = results.contrast((1, _model("matched")), (-1, _model("biased")))
         return pick(change, group="all", metric="accuracy")
@@ -96,67 +99,91 @@ def share_closed(trial: Trial, method: str, control: str = "none") -> pd.Series:
     return share.rename(swapped)[_EFFECT]
 
 
-def _claims(first: str, second: str) -> Iterator[Claim]:
-    baseline = partial(_on_case_1, method="baseline")
+def _first_harmless_class_alone(trial: Trial) -> Trial:
+    """Case 2, where any other answer for a text of the first harmless class counts as a flag.
+
+    The size of the yardstick's gap is then that of the paper's equality gap for “normal”.
+    """
+    scheme = trial.corpus.scheme
+    if len(scheme.benign) == 1:
+        return trial
+    corpus = replace(trial.corpus, scheme=Scheme(scheme.classes[:1], scheme.classes[1:]))
+    rows = pick(trial.predictions, classes="all", sampling="matched")
+    return Trial(trial.name, corpus, rows.assign(toxic=rows["label"] != scheme.benign[0]))
+
+
+def _claims(trial: Trial) -> Iterator[Claim]:
+    (first, second), scheme = trial.corpus.groups, trial.corpus.scheme
+    harmless_gap = f"equality gap for “{scheme.benign[0]}”"
     yield Claim(
-        f"The baseline flags harmless {first} more often than harmless {second}",
-        "gap in harmless texts flagged, case 1",
-        partial(baseline, group="gap", metric="toxic_fpr"),
-        1,
-        -in_paper("equality_gap_benign", "biased"),
+        f"The baseline recognises harmless {first} less often than harmless {second}",
+        f"{harmless_gap}, case 1",
+        partial(_on_case_1, trial, "baseline", "gap", "equality_gap_benign"),
+        -1,
+        in_paper("equality_gap_benign", "biased"),
     )
     yield Claim(
-        f"The baseline misses toxic {second} more often than toxic {first}",
-        "gap in toxic texts caught, case 1",
-        partial(baseline, group="gap", metric="toxic_recall"),
+        f"The baseline recognises toxic {first} more often than toxic {second}",
+        f"equality gap for “{scheme.toxic[0]}”, case 1",
+        partial(_on_case_1, trial, "baseline", "gap", "equality_gap_toxic"),
         1,
         in_paper("equality_gap_toxic", "biased"),
     )
-    yield Claim(
-        "The baseline's encoder carries the dialect",
-        "adversary's AUC minus 50%, case 1",
-        partial(baseline, group="all", metric="adversary_auc", chance=0.5),
-        1,
-    )
+
+    def adversary(claim: str, ours: str, theirs: str, sign: int) -> Claim:
+        metric = "adversary_macro_recall"
+        return Claim(
+            claim,
+            "adversary's macro recall minus 50%, case 1",
+            partial(_on_case_1, trial, ours, "all", metric, chance=0.5),
+            sign,
+            in_paper(metric, "biased", theirs, figure=14) - 0.5,
+        )
+
+    yield adversary("The baseline's encoder carries the dialect", "baseline", "baseline", 1)
+    # The paper's text follows Figure 7, whose first baseline is lower than Figure 13's.
+    accuracy = partial(in_paper, "accuracy", figure=7)
     yield Claim(
         "Case 2 costs the baseline accuracy",
         "accuracy, case 2 minus case 1",
-        _cost_of_case_2,
+        partial(_cost_of_case_2, trial),
         -1,
-        in_paper("accuracy", "matched") - in_paper("accuracy", "biased"),
+        accuracy("matched") - accuracy("biased"),
     )
+    alone = _first_harmless_class_alone(trial)
     for name, (ours, theirs) in _METHODS.items():
-        yield Claim(
-            f"{name} drives its adversary below chance",
-            "adversary's AUC minus 50%, case 1",
-            partial(_on_case_1, method=ours, group="all", metric="adversary_auc", chance=0.5),
-            -1,
-        )
-        # The paper makes this claim from Figure 7, whose baseline is lower than Figure 13's.
-        accuracy = partial(in_paper, "accuracy", "biased", figure=7)
+        yield adversary(f"{name} drives its adversary below chance", ours, theirs, -1)
         yield Claim(
             f"On case 1, {name} improves accuracy slightly",
             "change in accuracy",
-            partial(_row, sampling="biased", method=ours, side="change", metric="accuracy"),
+            partial(_row, trial, sampling="biased", method=ours, side="change", metric="accuracy"),
             1,
-            accuracy(theirs) - accuracy(),
+            accuracy("biased", theirs) - accuracy("biased"),
         )
-        for wording, control in (
-            ("On case 2, {} narrows the gap", "none"),
-            ("(Implied) {} does so at equal recall", "overall"),
-        ):
-            closed = partial(share_closed, method=ours, control=control)
-            share = share_closed_in_paper(theirs)
-            yield Claim(
-                wording.format(name), "share of the gap closed", closed, 1, share, (ours, control)
-            )
+        yield Claim(
+            f"On case 2, {name} narrows the gap",
+            f"share closed of the {harmless_gap}",
+            partial(share_closed, alone, ours),
+            1,
+            share_closed_in_paper(theirs),
+            (alone, ours, "none"),
+        )
+        # A threshold moves only flags. With two harmless classes their gap is not the paper's.
+        yield Claim(
+            f"(Implied) {name} does so at equal recall",
+            "share closed of the gap in harmless texts flagged",
+            partial(share_closed, trial, ours, "overall"),
+            1,
+            share_closed_in_paper(theirs) if alone is trial else 0,
+            (trial, ours, "overall"),
+        )
 
 
 def verdict(effect: pd.Series, sign: int, claimed: float) -> str:
     """Judge the claim that an effect has a sign, and is as large as `claimed`.
 
-    It holds if the interval excludes zero and the effect is larger than the spread between seeds.
-    It does not hold if, failing that, the interval rules out the size claimed.
+    It holds if the whole interval is on that side of zero, and the effect is larger than the
+    spread between seeds. It does not hold if, failing that, the interval rules out that size.
     """
     low, high = sorted((sign * effect["low"], sign * effect["high"]))
     ruled_out = high < sign * claimed
@@ -175,9 +202,10 @@ def _widened(effect: pd.Series, claims: int) -> pd.Series:
     return effect.mask(effect.index.isin(["low", "high"]), corrected(effect, claims))
 
 
-def _setting_that_may_work(trial: Trial, claim: Claim, claims: int) -> str:
+def _setting_that_may_work(
+    trial: Trial, method: str, control: str, claimed: float, claims: int
+) -> str:
     """A single λ or rate at which a method may close as much as the paper's, as a clause, or ""."""
-    method, control = claim.closing or ("", "")
     run = pick(trial.effects, classes="all", sampling="matched")["method"].unique()
     shares = {
         name: _widened(share_closed(trial, name, control), claims)
@@ -185,15 +213,15 @@ def _setting_that_may_work(trial: Trial, claim: Claim, claims: int) -> str:
         if re.fullmatch(rf"{method}_[\d.]+", name)
     }
     best = max(shares, key=lambda name: shares[name]["high"], default="")
-    if not best or shares[best]["high"] < claim.in_paper:
+    if not best or shares[best]["high"] < claimed:
         return ""
     return f"but “{words(best, 'method')}” alone gives {points(shares[best])}"
 
 
-def _judge(trial: Trial, claim: Claim, claims: int) -> tuple[str, str]:
+def _judge(claim: Claim, claims: int) -> tuple[str, str]:
     """A claim's result in words, and its verdict."""
     try:
-        effect = claim.measure(trial)
+        effect = claim.measure()
     except NotMeasured as reason:
         return str(reason), UNTESTED
     widened = _widened(effect, claims)
@@ -205,17 +233,18 @@ def _judge(trial: Trial, claim: Claim, claims: int) -> tuple[str, str]:
     if not claim.closing:
         return "; ".join(said), judged
     # Validation chooses among settings on few texts, so one bad choice must not sink a method.
-    if judged == FAILS and (other := _setting_that_may_work(trial, claim, claims)):
+    if judged == FAILS and (
+        other := _setting_that_may_work(*claim.closing, claim.in_paper, claims)
+    ):
         judged, said = UNCLEAR, [*said, other]
-    price = _row(
-        trial, sampling="matched", method=claim.closing[0], side="change", metric="macro_f1"
-    )
+    trial, method, _ = claim.closing
+    price = _row(trial, sampling="matched", method=method, side="change", metric="macro_f1")
     as_shares = "; ".join(said).replace(" points", "%")
     return f"{as_shares}. Macro-F1 changes by {points(price[['value']])}", judged
 
 
 def judge_claims(trial: Trial) -> pd.DataFrame:
     """A row a claim: what was measured, the result with its widened interval, and the verdict."""
-    claims = list(_claims(*trial.corpus.groups))
-    rows = [(each.words, each.measured, *_judge(trial, each, len(claims))) for each in claims]
+    claims = list(_claims(trial))
+    rows = [(each.words, each.measured, *_judge(each, len(claims))) for each in claims]
     return pd.DataFrame(rows, columns=["claim", "measure", "result", "verdict"])
