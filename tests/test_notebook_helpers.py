@@ -1,6 +1,7 @@
 """What the notebooks lean on, and that the methods which their cells spell out are hatelib's."""
 
 import ast
+import re
 import runpy
 from types import SimpleNamespace
 
@@ -10,7 +11,10 @@ import pytest
 from notebook_cells import code_cells, defined
 
 from hatelib import debias
+from hatelib.data.corpora import Corpus
+from hatelib.data.labels import BINARY
 from hatelib.debias import losses
+from hatelib.display import prose
 from hatelib.display.names import in_words
 from hatelib.papers.your_method import edits
 
@@ -27,11 +31,15 @@ def method_in(number, folder, old="", new=""):
         for each in ast.parse(source).body
         if isinstance(each, ast.Import | ast.ImportFrom)
     ]
-    definitions = [each for each in sources[2:last] if each.startswith(("def ", "@data", "TOL"))]
+    definitions = [
+        each
+        for each in sources[2:last]
+        if each.startswith(("def ", "@data", "TOL")) and "value_and_slope" not in each
+    ]
     code = "\n".join([sources[0], *statements, *definitions])
     assert old in code
     (path := folder / "cells.py").write_text(code.replace(old, new, 1), encoding="utf-8")
-    return runpy.run_path(path, {"candidates": [debias.Xia()]})[f"My{METHODS[number]}"]()
+    return runpy.run_path(str(path), {"candidates": [debias.Xia()]})[f"My{METHODS[number]}"]()
 
 
 @pytest.mark.parametrize("number", METHODS)
@@ -125,3 +133,58 @@ def test_codes_become_words_and_a_users_text_does_not():
         "Text": "toxic_fpr",
         "Harmless texts flagged": "yes",
     }
+
+
+@pytest.fixture
+def said(monkeypatch):
+    """The paragraphs that `say` has shown."""
+    shown = []
+    monkeypatch.setattr(prose, "display", lambda each: shown.append(each.data))
+    return shown
+
+
+def test_pick_takes_the_words_that_a_table_shows_and_warns_of_a_slip(capsys):
+    table = pd.DataFrame({"sampling": ["biased", "matched"], "method": "baseline", "n": [1, 2]})
+    assert prose.pick(table, sampling=["Case 2", "biased"], method="Baseline")["n"].tolist() == [
+        2,
+        1,
+    ]
+    assert prose.pick(table, method="beutel_2").empty  # A model that was not run is no slip.
+    assert capsys.readouterr().err == ""
+    assert prose.pick(table, sampling="case2").empty
+    assert "'case2'. That column holds 'biased', 'matched'." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "start", "verb"),
+    [
+        (0.1, 0.3, "Harmless north", "raises"),
+        (-0.3, -0.1, "Harmless south", "lowers"),
+        (-0.1, 0.3, "Neither", "does not clearly change"),
+        (np.nan, np.nan, "Neither", "does not clearly change"),
+    ],
+)
+def test_a_gap_is_described_in_the_direction_that_its_interval_shows(low, high, start, verb):
+    gap = pd.Series({"value": np.nan_to_num(low + high, nan=0.5) / 2, "low": low, "high": high})
+    assert prose.flagged_more(gap, ("north", "south")).startswith(start)
+    assert prose.moved(gap) == verb
+
+
+def test_a_rate_with_no_denominator_is_undefined_and_a_group_may_be_called_nan(said):
+    prose.say(f"In nan it is {np.nan:.1%}, a change of {np.nan:+.1f} points.")
+    assert said == ["In nan it is undefined, a change of undefined."]
+
+
+def test_a_group_with_four_harmless_texts_is_pointed_out(said, capsys):
+    tweets = pd.DataFrame({"label": "benign", "dialect": ["north"] * 4 + ["south"] * 40})
+    prose.about_groups(Corpus("own", tweets, BINARY, ("north", "south")))
+    assert "**north** for AAE" in said[0]
+    assert re.findall(r"(\w+) has only (\d+)", capsys.readouterr().err) == [("north", "4")]
+
+
+def test_a_cell_that_differs_from_the_package_warns_and_goes_on(said, capsys):
+    prose.agrees([1.0, 2.0], [1.0, 2.00001])
+    assert (len(said), capsys.readouterr().err) == (1, "")
+    for other in ([1.0, 2.1], [1.0, np.nan], 1.0):
+        prose.agrees([1.0, 2.0], other)
+        assert "something else" in capsys.readouterr().err

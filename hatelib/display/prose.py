@@ -10,13 +10,18 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML, Markdown, display
 
+from hatelib.data.corpora import Corpus
+from hatelib.data.labels import GROUPS
 from hatelib.display.names import in_words, words
-from hatelib.metrics.tidy import percent, pick, points, wide
+from hatelib.metrics import tidy
+from hatelib.metrics.tidy import percent, points, wide
 from hatelib.progress import inert, remark
 
 __all__ = [
+    "about_groups",
     "agrees",
     "examples",
+    "flagged_more",
     "gap_moved",
     "moved",
     "percent",
@@ -27,6 +32,28 @@ __all__ = [
     "wide",
     "words",
 ]
+# Resampling fewer texts than this gives an interval that is far too narrow, or has no width at all.
+_FEW_TEXTS = 20
+
+
+def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
+    """The rows whose columns have these values. A list allows several, and sets their order.
+
+    A value may be given as a table shows it, such as "Case 2" for "matched". Asking only for what
+    is neither in the column nor a name of ours is probably a slip, and gives a warning.
+    """
+    for column, value in wanted.items():
+        asked = list(value) if isinstance(value, list | tuple) else [value]
+        present = table[column].dropna().unique().tolist()
+        codes = {words(each, column): each for each in present} | {each: each for each in present}
+        wanted[column] = list(dict.fromkeys(codes.get(each, each) for each in asked))
+        unknown = [
+            e for e in asked if isinstance(e, str) and e == words(e, column) and e not in codes
+        ]
+        if present and asked and unknown == asked:
+            choices = ", ".join(map(repr, present[:12])) + (", …" if present[12:] else "")
+            remark(f"**No row has the {column} {value!r}.** That column holds {choices}.")
+    return tidy.pick(table, **wanted)
 
 
 def say(text: str, *, learnt: bool = True, see: Mapping[str, str] | None = None) -> None:
@@ -37,14 +64,45 @@ def say(text: str, *, learnt: bool = True, see: Mapping[str, str] | None = None)
     """
     if not learnt:
         text = "*No conclusion is drawn here, because one of the models has learnt nothing.*"
+    # A rate with no denominator, as an f-string writes it. A bare "nan" may be a group's name.
+    text = re.sub(r"[+-]?\bnan(%| points)|\+nan\b", "undefined", text)
     paragraph = textwrap.dedent(inert(text)).strip()
     links = ", ".join(f"[{label}]({address})" for label, address in (see or {}).items())
     display(Markdown(f"{paragraph} (See {links}.)" if links else paragraph))
 
 
+def about_groups(corpus: Corpus) -> None:
+    """Say so if the groups are not the two dialects, or if one has very few harmless texts."""
+    first, second = corpus.groups
+    if corpus.groups != GROUPS:
+        say(
+            f"Where the text speaks of dialects, read **{first}** for AAE and **{second}** for WAE."
+        )
+    harmless = corpus.tweets["dialect"][corpus.tweets["label"].isin(corpus.scheme.benign)]
+    for group in corpus.groups:
+        if (texts := harmless.eq(group).sum()) < _FEW_TEXTS:
+            remark(
+                f"**The group {group} has only {texts} harmless texts.** That is too few for an "
+                "interval on any change in how often they are flagged, or in the gap."
+            )
+
+
+def _is_clear(effect: pd.Series) -> bool:
+    """Whether an effect has an interval, and all of it is on one side of zero."""
+    return bool(effect["low"] > 0 or effect["high"] < 0)
+
+
+def flagged_more(gap: pd.Series, groups: tuple[str, str]) -> str:
+    """A sentence on whose harmless texts are flagged more, from the gap and its interval."""
+    if not _is_clear(gap):
+        return "Neither group's harmless texts are clearly flagged more often than the other's."
+    more, less = groups if gap["value"] > 0 else groups[::-1]
+    return f"Harmless {more} texts are flagged more often than harmless {less} texts."
+
+
 def moved(change: pd.Series) -> str:
     """A verb for a change with a paired interval."""
-    if change["low"] <= 0 <= change["high"]:
+    if not _is_clear(change):
         return "does not clearly change"
     return "lowers" if change["value"] < 0 else "raises"
 
@@ -56,7 +114,7 @@ def gap_moved(before: float, change: pd.Series) -> str:
     >>> [gap_moved(before, fall) for before in (0.05, 0.01, -0.002)]
     ['narrows', 'reverses', 'widens']
     """
-    if change["low"] <= 0 <= change["high"]:
+    if not _is_clear(change):
         return "does not clearly change"
     after = before + change["value"]
     if before * after < 0:

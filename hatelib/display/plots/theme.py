@@ -39,11 +39,6 @@ MARKERS = "osD^vP<>Xph*dH8"
 themed = mpl.rc_context(STYLE)
 
 
-def use_theme() -> None:
-    """Apply the theme from now on, for a notebook that draws with matplotlib itself."""
-    mpl.rcParams.update(STYLE)
-
-
 def wrapped(name: object, width: int = 60) -> str:
     """A name in lines of at most this many characters."""
     return textwrap.fill(str(name)[:120], width)
