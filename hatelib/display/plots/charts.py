@@ -35,10 +35,10 @@ def _series(
             yield at, rows, {**style, "label": wrapped(hue)}
 
 
-def _errors(rows: pd.DataFrame, prefix: str = "") -> np.ndarray | None:
-    if f"{prefix}low" not in rows:
+def _errors(rows: pd.DataFrame) -> np.ndarray | None:
+    if "low" not in rows:
         return None
-    value, low, high = (rows[prefix + name].to_numpy(float) for name in ("value", "low", "high"))
+    value, low, high = (rows[name].to_numpy(float) for name in ("value", "low", "high"))
     return np.asarray(np.clip([value - low, high - value], 0, None))
 
 
@@ -159,32 +159,4 @@ def curves(
             _as_percent(axes.yaxis)
         axes.set(title=wrapped(level, 36), xlabel=xlabel or wrapped(x), ylabel=ylabel)
     _legend(figure)
-    return figure
-
-
-@themed
-def frontier(
-    table: pd.DataFrame, *, hue: str, title: str, xlabel: str, ylabel: str, line: str
-) -> Figure:
-    """A labelled point at (`x_value`, `value`) for each `hue`. The rows of `line` are a curve."""
-    table, hue = _labelled(table, hue=hue), "_hue"
-    figure, grid = panels(title, 1, 1, (8.5, 5))
-    axes, curve = grid[0, 0], table[table[hue] == line]
-    points = table[table[hue] != line].sort_values("value")
-    axes.plot(curve["x_value"], curve["value"], color="black", ls="--", lw=1, label=line)
-    # Labels stand in a column, in the points' own order, so that none can cover another.
-    heights = np.linspace(0.05, 0.95, len(points))
-    for height, (name, colour) in zip(heights, colours(points[hue]).items(), strict=True):
-        point = points[points[hue] == name]
-        place = point["x_value"].item(), point["value"].item()
-        axes.errorbar(*place, xerr=_errors(point, "x_"), color=colour, alpha=0.35, lw=1.5)
-        axes.plot(*place, "o", color=colour, ms=7)
-        leader = {"arrowstyle": "-", "color": colour, "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
-        axes.annotate(
-            name, place, (1.03, height), textcoords="axes fraction", va="center", arrowprops=leader
-        )
-    axes.set(xlabel=xlabel, ylabel=ylabel)
-    _as_percent(axes.xaxis)
-    _as_percent(axes.yaxis)
-    axes.legend(loc="upper left")
     return figure

@@ -1,8 +1,7 @@
-"""Figures made of cells: confusion matrices, heat maps and shaded tokens."""
+"""Figures made of cells: confusion matrices and heat maps."""
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -57,28 +56,4 @@ def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     )
     grid[0, 0].tick_params(rotation=0)
     grid[0, 0].set(xlabel="", ylabel="")
-    return figure
-
-
-@themed
-def token_strips(table: pd.DataFrame, *, title: str) -> Figure:
-    """For each `measure`, a row a `method`, with each `token` shaded by its `value`."""
-    measures = list(table["measure"].unique())
-    figure, grid = panels(title, len(measures), 1, (11, 0.6 + 2.2 * len(measures)))
-    for axes, measure in zip(grid[:, 0], measures, strict=True):
-        strips = dict(list(table[table["measure"] == measure].groupby("method", sort=False)))
-        tokens = list(next(iter(strips.values()))["token"])
-        values = pd.DataFrame(
-            [strip["value"].to_numpy() for strip in strips.values()],
-            [words(name, "method") for name in strips],
-            tokens,
-        )
-        limit = max(float(np.abs(values.to_numpy()).max()), 1e-9)
-        sns.heatmap(
-            values, annot=len(tokens) <= 24, fmt=".2f", annot_kws={"size": 8}, cmap="PuOr_r",
-            vmin=-limit, vmax=limit, cbar=False, linewidths=1, xticklabels=True, ax=axes,
-        )  # fmt: skip
-        axes.set_title(measure)
-        axes.tick_params(axis="y", rotation=0)
-        axes.tick_params(axis="x", rotation=0 if len(tokens) <= 16 else 60)
     return figure
