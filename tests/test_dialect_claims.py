@@ -68,6 +68,13 @@ def test_too_little_data_cannot_tell_an_effect_of_the_papers_size():
     assert (FAILS in found, found.count(UNCLEAR) >= 3) == (False, True)
 
 
+def test_a_handful_of_harmless_texts_gets_no_verdict_on_the_gap():
+    judged = judge_claims(trial(1, 0, n=60)).set_index("claim")
+    assert judged["verdict"][NARROWS] == UNTESTED
+    assert "too few" in judged["result"][NARROWS]
+    assert not judged["result"].str.contains("nan").any()
+
+
 def test_flagging_less_narrows_the_gap_and_does_not_beat_the_threshold():
     found = verdicts(1, 1, shift=-1)
     assert (found[NARROWS], found[BEATS]) == (HOLDS, FAILS)

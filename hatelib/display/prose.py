@@ -14,6 +14,7 @@ from hatelib.data.corpora import Corpus
 from hatelib.data.labels import GROUPS
 from hatelib.display.names import in_words, words
 from hatelib.metrics import tidy
+from hatelib.metrics.intervals import ENOUGH
 from hatelib.metrics.tidy import percent, points, wide
 from hatelib.progress import inert, remark
 
@@ -32,8 +33,6 @@ __all__ = [
     "wide",
     "words",
 ]
-# Resampling fewer texts than this gives an interval that is far too narrow, or has no width at all.
-_FEW_TEXTS = 20
 
 
 def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
@@ -80,7 +79,7 @@ def about_groups(corpus: Corpus) -> None:
         )
     harmless = corpus.tweets["dialect"][corpus.tweets["label"].isin(corpus.scheme.benign)]
     for group in corpus.groups:
-        if (texts := harmless.eq(group).sum()) < _FEW_TEXTS:
+        if (texts := harmless.eq(group).sum()) < ENOUGH:
             remark(
                 f"**The group {group} has only {texts} harmless texts.** That is too few for an "
                 "interval on any change in how often they are flagged, or in the gap."

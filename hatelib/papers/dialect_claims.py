@@ -91,6 +91,8 @@ def _cost_of_case_2(trial: Trial) -> pd.Series:
 def share_closed(trial: Trial, method: str, control: str = "none") -> pd.Series:
     """The fall in the size of case 2's gap, as a share of the baseline's own gap."""
     gap = _row(trial, sampling="matched", method="baseline", group="gap", metric="toxic_fpr")
+    if np.isnan(gap["low"]):
+        raise NotMeasured("there are too few harmless texts for an interval")
     if gap["low"] <= 0 <= gap["high"]:
         raise NotMeasured("the baseline has no clear gap to close")
     which = {"sampling": "matched", "method": method, "control": control, "side": "change"}
