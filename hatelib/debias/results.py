@@ -22,6 +22,11 @@ CHANGES = {
 }
 
 
+def _readers(rows: pd.DataFrame) -> list[str]:
+    """The columns that hold a guess at the dialect. A bag of n-grams has none."""
+    return [name for name in ("probe", "adversary") if name in rows and rows[name].notna().all()]
+
+
 @dataclass(frozen=True)
 class Results:
     """Scores a table of `Experiment.predictions`, or several of them concatenated.
@@ -50,7 +55,7 @@ class Results:
             model = dict(zip(KEYS, key, strict=True))
             tables.append(self._metrics(rows).assign(**model, fold="all"))
             for fold, part in rows.groupby("fold"):
-                main = pick(self._metrics(part), metric=_PER_FOLD)
+                main = pick(self._with_aucs(part), metric=_PER_FOLD)
                 tables.append(main.assign(**model, fold=str(fold)))
         table = pd.concat(tables, ignore_index=True).assign(corpus=self.corpus.name)
         return table[["corpus", *KEYS, "fold", "group", "metric", "value", "low", "high", "n"]]
@@ -60,34 +65,28 @@ class Results:
         return self._metrics(self.rows(**which))
 
     def _metrics(self, rows: pd.DataFrame) -> pd.DataFrame:
+        guesses = (self._guesses(rows, name) for name in _readers(rows))
+        return pd.concat([self._with_aucs(rows), *guesses])
+
+    def _with_aucs(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The classifier's metrics, and the AUC of each reader of the dialect."""
         table = group_metrics(rows["label"], rows["prediction"], **self._options(rows))
-        first, second = self.corpus.groups
-        tagged = rows.dropna(subset="dialect")
-        readers = [
-            name for name in ("probe", "adversary") if name in rows and rows[name].notna().all()
-        ]
-        areas = [
-            (
-                "all",
-                f"{name}_auc",
-                *auc(tagged["dialect"].eq(first).to_numpy(), tagged[name].to_numpy()),
-                len(tagged),
-            )
-            for name in readers
-        ]
-        tables = [table, *([pd.DataFrame(areas, columns=table.columns)] if areas else [])]
+        readers = _readers(rows)
+        tagged = rows[["dialect", *readers]].dropna()
+        is_first = tagged["dialect"].eq(self.corpus.groups[0]).to_numpy()
         for name in readers:
-            guess = tagged[name].gt(0.5).map({True: first, False: second})
-            scored = group_metrics(
-                tagged["dialect"],
-                guess,
-                group=tagged["dialect"],
-                scheme=Scheme((second,), (first,)),
-                groups=(),
-            )
-            scored = pick(scored, metric=_ADVERSARY)
-            tables.append(scored.assign(metric=f"{name}_" + scored["metric"]))
-        return pd.concat(tables)
+            area = auc(is_first, tagged[name].to_numpy())
+            table.loc[len(table)] = ["all", f"{name}_auc", *area, len(tagged)]
+        return table
+
+    def _guesses(self, rows: pd.DataFrame, reader: str) -> pd.DataFrame:
+        """The scores of the probe or the adversary, as a classifier of dialect."""
+        (first, second), tagged = self.corpus.groups, rows[["dialect", reader]].dropna()
+        truth, guess = tagged["dialect"], tagged[reader].gt(0.5).map({True: first, False: second})
+        scheme = Scheme((second,), (first,))
+        scored = group_metrics(truth, guess, group=truth, scheme=scheme, groups=())
+        scored = pick(scored, metric=_ADVERSARY)
+        return scored.assign(metric=f"{reader}_" + scored["metric"])
 
     def confusion(self, **which: str) -> dict[str, pd.DataFrame]:
         """One model's confusion matrix for each group and overall."""
