@@ -96,7 +96,7 @@ def share_closed(trial: Trial, method: str, control: str = "none") -> pd.Series:
     if gap["low"] <= 0 <= gap["high"]:
         raise NotMeasured("the baseline has no clear gap to close")
     which = {"sampling": "matched", "method": method, "control": control, "side": "change"}
-    share = -_row(trial, **which, metric="gap_size") / abs(gap["value"])
+    share = 0 - _row(trial, **which, metric="gap_size") / abs(gap["value"])  # Never −0.
     swapped = {"low": "high", "high": "low", "lowest": "highest", "highest": "lowest"}
     return share.rename(swapped)[_EFFECT]
 

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 from hatelib.workspace import Workspace
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot be told from this data"
-UNTESTED, INVENTED = "not tested", "no verdict from invented data"
+UNTESTED, DEMO = "not tested", "no verdict from the demo"
 
 
 def above_zero(effect: pd.Series, *, sign: int = 1, negligible: float = 0.01) -> str:
@@ -35,9 +35,9 @@ def near_zero(effect: pd.Series, *, margin: float = 0.03) -> str:
 
 
 def report(workspace: Workspace, name: str, verdicts: pd.DataFrame) -> pd.DataFrame:
-    """Publish some verdicts, and return them in two columns. Invented data gets no verdict."""
+    """Publish some verdicts, and return them in two columns. The demo's toy model gets none."""
     if workspace.profile.name == "demo":
-        verdicts = verdicts.assign(verdict=INVENTED)
+        verdicts = verdicts.assign(verdict=DEMO)
     workspace.write_result(name, verdicts)
     grounds = verdicts["measure"] + ": " + verdicts["result"]
     said = verdicts["verdict"].str.upper() + ". " + grounds.str[0].str.upper() + grounds.str[1:]
