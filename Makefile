@@ -105,6 +105,10 @@ build/peers/ready: benchmarks/peers.txt | setup
 # CUDA=1 asks for CUDA where no GPU is visible, as on a cluster's login node, and CUDA=0 declines it.
 CUDA ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo 1)
 
+ifeq ($(CUDA),0)
+  export CUDA_VISIBLE_DEVICES :=
+endif
+
 setup: $(READY) $(if $(filter-out 0,$(CUDA)),$(READY:=-cuda))  ## install the pinned packages into .venv, or into the active conda environment
 
 ifdef READY

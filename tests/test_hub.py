@@ -11,10 +11,7 @@ from huggingface_hub import constants, hf_api, hf_hub_download
 
 from hatelib import HatelibError
 from hatelib.encoder import hub
-from hatelib.execute.plan import make_plan
-from hatelib.execute.preflight import check_before_training
 
-ROOT = Path(__file__).parents[1]
 SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
 INDEX = "model.safetensors.index.json"
 SMALL = {"config.json": b"{}", "tokenizer.json": b"{ }", "tokenizer_config.json": b"{  }"}
@@ -129,21 +126,17 @@ def test_a_models_size_is_known_without_downloading_it(served):
 
 
 def test_a_model_that_cannot_be_had_says_why(served, monkeypatch):
-    assert hub.obstacle("made/up") == hub.obstacle("tiny") == ""
-    assert "hf auth login" in hub.obstacle("made/gated")
-    assert "neither a folder nor" in hub.obstacle("./no/such/folder")
+    def obstacle(model):
+        with pytest.raises(HatelibError) as raised:
+            hub.weight_bytes(model)
+        return str(raised.value)
+
+    assert "hf auth login" in obstacle("made/gated")
+    assert "neither a folder nor" in obstacle("./no/such/folder")
     served.files = SMALL | UNWANTED
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    assert "CPU build" in hub.obstacle("made/pickled")
+    assert "CPU build" in obstacle("made/pickled")
     assert "pytorch_model.bin" in names(hub.fetch_model("made/pickled"))
     served.go_offline()
     with pytest.raises(HatelibError, match=r"made/other.*model\.safetensors.*make demo"):
         hub.fetch_model("made/other")
-
-
-def test_every_model_that_cannot_be_had_is_named_with_its_setting(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setattr(hub, "obstacle", lambda model: "It is gated." if "clip" in model else "")
-    with pytest.raises(HatelibError, match=r"clip.*It is gated.*text_encoder=FOLDER"):
-        check_before_training(make_plan(ROOT, [], {"profile": "paper"}, {}))
-    check_before_training(make_plan(ROOT, [], {"profile": "paper"}, {"text_encoder": "tiny"}))

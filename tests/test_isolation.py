@@ -120,13 +120,14 @@ def test_your_run_is_stored_only_under_a_version_and_then_says_so(small, tmp_pat
 
 def test_a_constant_that_your_loss_reads_takes_effect_at_each_fit(small):
     def loss(network, batch):
-        return sign * losses.task_loss(network, batch)
+        return scale * losses.task_loss(network, batch)
 
-    trainer, errors = small.trainer(), []
-    for sign in (1, -1):  # noqa: B007  (the loss reads it)
-        trainer.fit(loss, parts=["classifier"], epochs=8)
-        errors.append(1 - trainer.evaluate()["accuracy"])
-    assert errors[1] > errors[0] + 0.1
+    trainer, unchanged = small.trainer(), []
+    for scale in (0, 1):  # noqa: B007  (the loss reads it)
+        before = trainer.network.classifier.get_weights()[0]
+        trainer.fit(loss, parts=["classifier"], epochs=1)
+        unchanged.append(np.array_equal(before, trainer.network.classifier.get_weights()[0]))
+    assert unchanged == [True, False]
 
 
 def test_a_loss_of_ours_that_is_replaced_is_trained_and_leaves_no_trace(small, monkeypatch):

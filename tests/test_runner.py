@@ -312,6 +312,18 @@ def test_a_corpus_runs_the_dialect_study_in_its_own_folder(root):
     )
 
 
+def test_founta_under_the_paper_profile_runs_both_papers(root):
+    jobs = make_plan(root, [], {"profile": "paper", "corpus": "founta"}, {})
+    folders = {job.notebook.number: job.workspace.name for job in jobs}
+    assert (len(jobs), folders["05"], folders["08"]) == (len(NOTEBOOKS), "paper-founta", "paper")
+
+
+def test_a_threshold_of_zero_is_kept(root):
+    given = {"rating_threshold": 0, "attributes": ""}
+    workspace = Workspace(variant="mine", study="culture")
+    assert data_options.remember(workspace, given) == {"rating_threshold": 0}
+
+
 def test_a_published_table_is_safe_in_a_spreadsheet_and_reads_back_whole(root):
     table = pd.DataFrame({"result": ["+0.8 points", "=1+1", "'tis"], "value": [1, -2, 3]})
     Workspace().write_result("t", table)

@@ -1,5 +1,6 @@
 """A corpus's classes, which of them are toxic, and the groups that are compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,12 @@ import pandas as pd
 from hatelib.errors import HatelibError
 
 GROUPS = ("AAE", "WAE")
+
+
+def positions(names: pd.Series, among: Sequence[str]) -> np.ndarray:
+    """Each name's position among some, or −1. Looking up only the distinct ones is far quicker."""
+    which, distinct = pd.factorize(names, use_na_sentinel=False)
+    return np.array([among.index(each) if each in among else -1 for each in distinct], int)[which]
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Scheme:
 
     def codes(self, names: pd.Series) -> np.ndarray:
         """Each name's position in `classes`."""
-        codes = pd.Index(self.classes).get_indexer(pd.Index(names))
+        codes = positions(names, self.classes)
         if (codes < 0).any():
             raise HatelibError(
                 f"The label {names.iloc[int(codes.argmin())]!r} is not one of {self.classes}."

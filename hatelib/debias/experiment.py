@@ -111,9 +111,10 @@ class Experiment:
     def rows(self, part: str, fold: int, classes: str = "all") -> pd.DataFrame:
         """One fold's tweets of "test", "validation", or a training set named by its sampling."""
         require(fold in self.folds, "fold", fold, f"from 0 to {self.folds[-1]}")
-        split = self.splits[self.splits["fold"] == fold]
-        chosen = split[split[part] if part in SAMPLINGS else split["part"] == part]
-        rows = self.corpus.tweets.loc[chosen["row"].to_numpy(), ["label", "dialect"]]
+        splits = self.splits
+        in_part = splits[part] if part in SAMPLINGS else splits["part"] == part
+        chosen = splits["row"].to_numpy()[in_part.to_numpy() & (splits["fold"].to_numpy() == fold)]
+        rows = self.corpus.tweets[["label", "dialect"]].loc[chosen]
         rows["toxic"] = rows["label"].isin(self.corpus.scheme.toxic)
         if classes == "binary":
             rows["label"] = self.corpus.scheme.to_binary(rows["label"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hatelib.data.labels import Scheme
+from hatelib.data.labels import Scheme, positions
 from hatelib.runs.naming import fingerprint
 
 
@@ -35,7 +35,7 @@ class Split:
                 [
                     rows.index,
                     self.scheme.codes(rows["label"]),
-                    pd.Index(self.groups).get_indexer(pd.Index(rows["dialect"])),
+                    positions(rows["dialect"], self.groups),
                 ],
                 dtype="<i8",
             )

@@ -211,15 +211,6 @@ def weight_bytes(model: str) -> int:
     return sizes[_PICKLED]
 
 
-def obstacle(model: str) -> str:
-    """What would stop a model from being had, with the remedy, or "" if nothing would."""
-    try:
-        weight_bytes(model)
-    except HatelibError as error:
-        return str(error)
-    return ""
-
-
 def revision(model: str) -> str:
     """What identifies a model's weights in the run store."""
     if model == TINY:

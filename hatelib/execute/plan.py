@@ -94,6 +94,8 @@ def make_plan(
             chosen[file] = str(path := Path(chosen[file]).expanduser().resolve())
             chosen[data] = own_files.data_name(root, profile, chosen.get(data, "own"), study, path)
     studies = [study for study, (data, _) in _DATA.items() if data in chosen] or list(_DATA)
+    if (profile, own_files.kind_of(chosen.get("corpus", ""))) == ("paper", "founta"):
+        studies = list(_DATA)  # That is the papers' own data, so both papers are meant.
     notebooks = find_notebooks(root)
     everything = [number for number, each in notebooks.items() if each.study in (*studies, "both")]
     if not (asked := [resolve(name, notebooks) for name in names] or everything):

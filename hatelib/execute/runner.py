@@ -123,11 +123,11 @@ def run(
         if not is_standard:
             raise HatelibError("Only the standard study is published. Give it no other settings.")
         present_commit()
-    if trains:
-        check_before_training(jobs)
     for job in jobs:
         if job.data_options is not None:
             data_options.remember(job.workspace, job.data_options)
+    if trains:
+        check_before_training(jobs)
 
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # This environment's kernel, not the user's.
     given = {**choices, "params": shlex.join(map("=".join, overrides.items()))}

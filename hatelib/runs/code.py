@@ -38,25 +38,28 @@ _SOURCES = {
 _NAMES_AS_IMPORTED: dict[ModuleType, list[Any]] = {}
 
 
-def _is_docstring(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def _outline(node: object) -> object:
-    """A syntax tree as lists. Unlike `ast.dump`, it is the same under every version of Python."""
+def _outline(node: object, words: list[object]) -> None:
+    """Add a syntax tree to `words`. Unlike `ast.dump`, it is the same under every Python."""
     if isinstance(node, list):
-        return [_outline(each) for each in node if not _is_docstring(each)]
-    if isinstance(node, ast.AST):
-        fields = [(name, each) for name, each in ast.iter_fields(node) if each not in (None, [])]
-        return [type(node).__name__, *((name, _outline(each)) for name, each in fields)]
-    return node
+        for each in node:
+            _outline(each, words)
+    elif not isinstance(node, ast.AST):
+        words.append(node)
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):  # A docstring.
+        words.append(type(node).__name__)
+        for name in node._fields:
+            if name != "ctx" and (part := getattr(node, name)) not in (None, []):
+                words.append(name)
+                _outline(part, words)
+        words.append(")")
 
 
 @functools.cache
 def digest() -> str:
     """A hash of the files that train, in which layout, comments and docstrings do not count."""
-    trees = [_outline(ast.parse(source)) for source in _SOURCES.values()]
-    return hashlib.sha256(ascii(trees).encode()).hexdigest()[:12]
+    words: list[object] = []
+    _outline([ast.parse(source) for source in _SOURCES.values()], words)
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:12]
 
 
 def is_accepted() -> bool:

@@ -6,11 +6,14 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from hatelib.errors import HatelibError
 from hatelib.runs import cluster
@@ -50,6 +53,29 @@ def device_name() -> str:
     """The GPU's name, or "CPU"."""
     found = gpu()
     return found.name if found else "CPU"
+
+
+def _bytes_of_cards() -> list[int]:
+    """The memory of each GPU that the driver has, unless the user has hidden them."""
+    if not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return []
+    command = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    return [int(each) * 2**20 for each in re.findall(r"^\d+$", listed, re.MULTILINE)]
+
+
+def for_training() -> tuple[str, int]:
+    """The name of the device that will train, and its bytes of memory."""
+    cards, found = _bytes_of_cards(), gpu()
+    if cards and not found:
+        is_jax = os.environ.get("KERAS_BACKEND") == "jax"
+        package = "jax[cuda12]" if is_jax else "tensorflow[and-cuda]"
+        raise HatelibError(
+            "This machine has a GPU that Keras cannot use, so training would fall back to the CPU. "
+            f'Run `{sys.executable} -m pip install "{package}"`. '
+            'To train on the CPU, set CUDA_VISIBLE_DEVICES="".'
+        )
+    return device_name(), max(cards) if cards else psutil.virtual_memory().total
 
 
 @functools.cache

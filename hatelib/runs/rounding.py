@@ -1,7 +1,6 @@
 """Rounding probabilities so that a published run takes about a byte a number."""
 
 import numpy as np
-from scipy.special import softmax
 
 _STEP, _SMALLEST = 1 / 32, 1e-7
 
@@ -24,5 +23,6 @@ def to_steps(probabilities: np.ndarray) -> np.ndarray:
 
 def from_steps(steps: np.ndarray) -> np.ndarray:
     """The probabilities that `to_steps` was given, to within a point."""
-    wide = softmax(np.column_stack([np.zeros(len(steps)), steps * _STEP]), axis=1)
+    odds = np.exp(np.column_stack([np.zeros(len(steps)), steps * _STEP]))
+    wide = odds / odds.sum(axis=1, keepdims=True)
     return np.asarray(wide[:, 1] if steps.ndim == 1 else wide, dtype="float32")

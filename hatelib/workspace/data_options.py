@@ -26,6 +26,7 @@ NAMES = {
         "culture_benign", "rating_threshold", "skip_labels", "encoding",
     ),
 }  # fmt: skip
+_UNSET = {"dialect_threshold": 0}  # For any other, a 0 is a choice.
 
 
 def _path(folder: Path, study: str) -> Path:
@@ -35,7 +36,11 @@ def _path(folder: Path, study: str) -> Path:
 def remember(workspace: Workspace, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Keep the options that are set among a notebook's parameters, and return them."""
     study = workspace.study
-    options = {name: parameters[name] for name in NAMES[study] if parameters.get(name)}
+    options = {
+        name: parameters[name]
+        for name in NAMES[study]
+        if parameters.get(name) not in (None, _UNSET.get(name, ""))
+    }
     if not workspace.is_plain_study:
         record = json.dumps({"format": OPTIONS_FORMAT, "options": options}, default=str)
         write_text(_path(workspace.folder, study), record)
