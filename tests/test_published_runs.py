@@ -27,7 +27,7 @@ def test_they_are_small_indexed_and_hold_no_label_or_weight():
     )
     assert (len(index), index.notna().all(axis=None)) == (len(files), True)
     assert sum(file.stat().st_size for file in files) < 60e6
-    kinds = "scores|adversary|probe|prediction|replies|token|value|cut"
+    kinds = "scores|adversary|probe|prediction|replies|token|value|cut|leverage|counts|errors"
     allowed = rf"(last_)?((test|validation)_)?({kinds})|history|about|format_version"
     assert [
         name for file in files for name in np.load(file) if not re.fullmatch(allowed, name)
@@ -44,7 +44,7 @@ def test_the_code_is_accepted_and_every_standard_run_has_the_present_version():
 READ = """
 import sys
 from hatelib import Workspace
-from hatelib.culture import CultureExperiment, Majority
+from hatelib.culture import CultureExperiment, Majority, background_tokens, language_model
 from hatelib.debias import Counterfactual, Experiment, Results, SoftLabels, Xia
 from hatelib.debias.panel import Panel
 from hatelib.workspace.datasets import open_annotations
