@@ -11,13 +11,14 @@ import numpy as np
 import psutil
 from keras_hub import models
 from scipy.special import expit
-from transformers import AutoConfig
 
 from hatelib.encoder import hub
 from hatelib.encoder.backend import Tensor, keras, ops
+from hatelib.encoder.pretrained import Pretrained
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batches
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
+from hatelib.errors import HatelibError
 from hatelib.runs.device import device_name, dtype_policy
 
 BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
@@ -46,14 +47,17 @@ def load_backbone(model: str, half: bool) -> Any:
     """A model's network in KerasHub, with its weights in bfloat16 if `half` or if it is large."""
     if model == hub.TINY:
         return _tiny_backbone()
-    folder = hub.fetch_model(model).absolute()
+    pretrained = Pretrained(model)
+    folder = pretrained.folder.absolute()
     size = hub.weight_bytes(model)
     if device_name() == "CPU" and size > psutil.virtual_memory().available:
         raise MemoryError  # Before the system kills the whole notebook for it.
     half = half or size > _LARGE
     # An older config leaves out whatever has its default value, which KerasHub does not know.
-    defaults = json.loads(AutoConfig.from_pretrained(folder).to_json_string(use_diff=False))
+    defaults = json.loads(pretrained.config.to_json_string(use_diff=False))
     config = defaults | json.loads((folder / "config.json").read_bytes())
+    if "rms_norm_eps" not in config:
+        raise HatelibError(f"{model} is not built like Llama, Mistral or Qwen. Choose one that is.")
     with tempfile.TemporaryDirectory() as scratch:
         for path in folder.glob("model*.safetensors*"):
             (Path(scratch) / path.name).symlink_to(path)

@@ -16,6 +16,7 @@ from hatelib.culture.prompts import Chat, Prompt
 from hatelib.encoder import hub
 from hatelib.encoder.allocator import release_memory
 from hatelib.encoder.checkpoint import TinyCheckpoint
+from hatelib.encoder.pretrained import Pretrained
 from hatelib.runs.array_files import Arrays
 from hatelib.runs.device import enough_memory
 from hatelib.runs.naming import Work
@@ -54,11 +55,7 @@ class LanguageModel:
     @functools.cached_property
     def tokeniser(self) -> Any:
         """The model's own tokeniser."""
-        if self.model == hub.TINY:
-            return TinyTokeniser()
-        from transformers import AutoTokenizer
-
-        return AutoTokenizer.from_pretrained(hub.fetch_model(self.model))
+        return TinyTokeniser() if self.model == hub.TINY else Pretrained(self.model).tokeniser
 
     def _stored(
         self, kind: str, data: Any, title: str, compute: Callable[..., Arrays], **settings: int
