@@ -1,5 +1,5 @@
 """Each direction has one unit of leverage, and there are at most as many directions as E has
 columns. So however many combinations there are, they share out the same small total."""
 
-answer = np.nansum(scores_of(found[0]))
-print(f"{answer:.1f}, with {vectors.shape[1]} columns")
+answer = np.nansum(found[0].scores)
+print(f"{answer:.1f}, with {dimensions + 1} columns")

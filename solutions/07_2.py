@@ -1,5 +1,5 @@
 """A positive correlation would mean that leverage favours common combinations, and a negative one
 that it favours rare ones. Either way, it is partly a count of members under another name."""
 
-answer = pd.Series(scores_of(found[0])).corr(pd.Series(members), method="spearman")
+answer = pd.Series(found[0].scores).corr(pd.Series(members), method="spearman")
 print(f"{answer:.2f}")
