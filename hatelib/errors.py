@@ -1,4 +1,4 @@
-"""The exception for problems that a user can mend, and its two special cases."""
+"""The exception for problems that a user can mend, and its special cases."""
 
 
 class HatelibError(ValueError):
@@ -11,6 +11,10 @@ class HatelibError(ValueError):
 
 class NotTrained(HatelibError):
     """A run is neither published nor stored, and this command does not train it."""
+
+
+class LostRun(HatelibError):
+    """A published run's file is missing or damaged, which no notebook should pass over."""
 
 
 class NothingMore(HatelibError):

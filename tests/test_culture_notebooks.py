@@ -14,10 +14,11 @@ from hatelib.papers import table_1
 from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, UNTESTED
 from hatelib.profiles import get_profile
 
-SIX = defined("06", "count_pairs", "share_errors", "effect_columns", "our_model")
+SIX = defined("06", "pooled", "count_pairs", "share_errors", "effect_columns", "our_model")
 EIGHT = defined(
     "08",
     *("judge", "judge_all", "lead", "on_the_parts", "where_both_agree"),
+    *("over_rival", "failures_to_answer", "worth_in_words"),
     *("after_meeting", "meet", "learning_curves", "judgements_worth", "price"),
 )
 
@@ -27,6 +28,19 @@ def made_up(posts=5, people=8, n=30):
     sizes = {"annotator": people, "post": posts, "label": 2}
     records = pd.DataFrame({name: rng.integers(size, size=n) for name, size in sizes.items()})
     return records, pd.DataFrame({name: rng.choice(["x", "y"], people) for name in "ab"})
+
+
+@pytest.mark.parametrize(
+    ("counts", "shown"),
+    [
+        ({"a": 20, "b": 5, "c": 1}, {"a": 20, "b": 5}),
+        ({"a": 20, "b": 4, "c": 1}, {"a": 20, "(other or none)": 5}),
+        ({"a": 3, "b": 2, None: 2}, {"(other or none)": 7}),
+    ],
+)
+def test_no_group_has_fewer_than_five_people(counts, shown):
+    answers = pd.Series([answer for answer, n in counts.items() for _ in range(n)], dtype="str")
+    assert SIX.pooled(answers).value_counts().to_dict() == shown
 
 
 def test_agreement_matches_counting_pairs():
@@ -99,15 +113,30 @@ def test_perception_is_the_most_critical_only_if_it_costs_more_than_each_other(w
     ],
 )
 def test_a_lead_over_a_rival_that_we_trained_badly_is_no_win(rival, shortfall, verdict):
-    claim = EIGHT.lead("", scored(culture_mf=0.8, BERT=rival), "BERT")
-    result, found = EIGHT.judge(claim | {"shortfall": shortfall}, 14)
+    rows = scored(culture_mf=0.8, BERT=rival, majority=0.5)
+    result, found = EIGHT.judge(EIGHT.over_rival("", rows, "BERT", reported=rival + shortfall), 14)
     assert found == verdict
     assert ("8.0 points short of the paper's" in result) == (verdict == UNCLEAR)
 
 
-def test_a_rival_that_was_not_run_is_not_judged():
-    claim = EIGHT.lead("", scored(culture_mf=0.8, BERT=0.7), "BERT, full")
-    assert EIGHT.judge(claim, 14) == ("not run", UNTESTED)
+@pytest.mark.parametrize(
+    ("rival", "reason", "said"),
+    [
+        ("absent", "", "not run"),
+        ("absent", "Too large", "Too large"),
+        ("BERT", "", "learnt nothing"),
+    ],
+)
+def test_nothing_beats_a_rival_that_did_not_run_or_learn(rival, reason, said):
+    rows = scored(culture_mf=0.8, BERT=0.5, majority=0.5)
+    result, verdict = EIGHT.judge(EIGHT.over_rival("", rows, rival, reason), 14)
+    assert (said in result, verdict) == (True, UNTESTED)
+
+
+def test_a_model_that_mostly_gives_no_answer_has_not_been_tested():
+    answers = {"mute": np.array([np.nan, np.nan, 1]), "shy": np.array([np.nan, 0, 1])}
+    expected = {"mute": "2 of its 3 replies began with neither answer"}
+    assert EIGHT.failures_to_answer(answers) == expected
 
 
 def test_a_lead_that_is_clear_alone_may_not_be_among_many_claims():
@@ -121,15 +150,22 @@ def test_a_background_is_priced_where_the_two_curves_meet():
     assert found == pytest.approx([3, 0, np.inf])
 
 
-def experiment_on(store, **options):
-    rows = demo.annotations(**options)
+def word_counts(texts):
+    return np.array(
+        [[word in text for word in demo.NOUNS[:2] + demo.CUES["calm"]] for text in texts]
+    )
+
+
+def experiment_on(store, rows):
     data = build("generated", rows, rows[["region", "drink", "shift"]], [])
-    return CultureExperiment(data, get_profile("demo"), store)
+    experiment = CultureExperiment(data, get_profile("demo"), store, {"words": word_counts})
+    experiment.encoders = []
+    return experiment
 
 
 @pytest.mark.parametrize("effect", [0, 3])
 def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store, effect):
-    experiment = experiment_on(store, effect=effect)
+    experiment = experiment_on(store, demo.annotations(effect=effect))
     task, records = experiment.task("annotator", 0), experiment.data.records
     few, many = (EIGHT.after_meeting(task, records, known, 10) for known in (2, 10))
     assert few.queries.equals(many.queries)
@@ -141,6 +177,15 @@ def test_a_background_is_worth_some_judgements_only_where_it_has_an_effect(store
     assert (alone["high"] < 0) == (effect > 0)
     worth = EIGHT.price(met, curves)
     assert (worth["value"] > 2) == (worth["least"] > 2) == (effect > 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_background_has_no_price_in_coin_tosses(store, seed):
+    rows = demo.annotations(posts=60, annotators=40)
+    rows["label"] = np.random.default_rng(seed).integers(2, size=len(rows))
+    met = EIGHT.meet(experiment_on(store, rows), [0, 20])
+    worth = pd.Series(EIGHT.price(met, EIGHT.learning_curves(met)))
+    assert EIGHT.worth_in_words(worth, 20).startswith("cannot be priced")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from hatelib.errors import HatelibError
+from hatelib.errors import HatelibError, LostRun
 from hatelib.runs import code
 from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
 from hatelib.runs.naming import Work
@@ -39,7 +39,7 @@ def read(path: Path) -> PublishedRun:
     try:
         arrays = read_arrays(path, PUBLISHED_FORMAT)
     except Damaged:
-        raise HatelibError(f"{path} is damaged. `make restore` puts it back.") from None
+        raise LostRun(f"{path} is damaged. `make restore` puts it back.") from None
     # Format 1 has neither a version nor settings. All its runs are of the first version.
     about = {"version": 1, "settings": {}} | json.loads(str(arrays.pop("about")))
     arrays = {k: from_steps(each) if each.dtype == "<i2" else each for k, each in arrays.items()}
@@ -110,7 +110,7 @@ class Published:
                 return found
         missing = {self._listed_as(path) for path in self._paths(work) if not path.exists()}
         if not self.grows and (lost := missing & listed(self.folder)):
-            raise HatelibError(
+            raise LostRun(
                 f"runs/{min(lost)} is missing, though runs/index.csv lists it as {work.title}. "
                 "`make restore` puts it back."
             )
