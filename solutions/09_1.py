@@ -1,5 +1,5 @@
-"""A new method is a loss and a class, and editing either trains it again. This one closes some of
-the gap, but it only shifts scores, so expect a threshold for each dialect to do as well."""
+"""A new method is a loss and a class. One fold's validation scores show only that it runs. It may
+merely shift one group's scores, so judge it at equal recall: put it in `methods`, and run on."""
 
 from keras import ops
 

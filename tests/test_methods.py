@@ -1,7 +1,6 @@
 """Each method's defining property, and the bias planted in the demo."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ from sklearn.metrics import roc_auc_score
 
 from hatelib import HatelibError
 from hatelib.data import demo
-from hatelib.data.corpora import Corpus
 from hatelib.debias import (
     Baseline,
     BenignCost,
@@ -31,7 +29,6 @@ from hatelib.debias import (
     SoftLabels,
     Xia,
     XiaLast,
-    lexical,
 )
 from hatelib.debias.hiding import leace
 from hatelib.debias.weighting import shift_to_worst
@@ -146,33 +143,6 @@ def test_a_word_is_loaded_if_it_is_both_common_and_nearly_always_toxic():
     texts = pd.Series(["Drat!", "bother", "fie", "oh💢", "dratted"], list("abcde"))
     found = holds(texts, loaded_words(known["text"], known["toxic"]))
     assert list(found.index[found]) == ["a", "d"]
-
-
-def test_loaded_words_are_judged_on_the_second_groups_training_rows_alone():
-    def rows(dialect, toxic, text, n):
-        return [{"dialect": dialect, "toxic": toxic, "text": text}] * n
-
-    train = rows("WAE", True, "drat", 20) + rows("AAE", True, "zorp", 40)
-    test = (
-        rows("AAE", False, "drat", 3)
-        + rows("AAE", False, "zorp", 5)
-        + rows("WAE", False, "drat zounds", 7)
-        + rows("WAE", False, "zounds", 2)
-        + rows("WAE", True, "zounds", 40)
-    )
-    tweets = pd.DataFrame(train + test)
-    tweets["prediction"] = np.where(tweets.index % 2, "grumpy", "calm")
-    experiment = SimpleNamespace(
-        corpus=Corpus("made", tweets, demo.SCHEME), rows=lambda *_: tweets[: len(train)]
-    )
-    run = SimpleNamespace(fold=0, test=tweets[len(train) :])
-    table = lexical.fpr_by_loaded_word(experiment, [run])
-    assert table[["group", "loaded", "flagged", "n"]].to_numpy().tolist() == [
-        ["AAE", False, 3, 5],
-        ["AAE", True, 1, 3],
-        ["WAE", False, 1, 2],
-        ["WAE", True, 3, 7],
-    ]
 
 
 def test_beutel_weakens_its_adversary(experiment):

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from made_predictions import CORPUS, made
 from notebook_cells import defined
 
-from hatelib.data.typos import with_typos
 from hatelib.debias import Baseline, Xia
 from hatelib.metrics import wilson
 from hatelib.metrics.tidy import pick
@@ -65,7 +65,55 @@ def test_the_control_for_more_training_owes_nothing_to_the_adversary(experiment)
 
 
 def test_the_placebo_mistypes_as_many_words_as_it_is_asked_to():
+    with_typos = defined("10", "with_typos").with_typos
     text = "the little ferry will arrive at seven tomorrow"
     for n in range(1, 7):
         pairs = zip(text.split(), with_typos(text, n).split(), strict=True)
         assert sum(before != after for before, after in pairs) == n
+
+
+def test_the_widening_is_each_remedys_own_and_owes_nothing_to_its_effect_without_planting():
+    leans = {
+        0.0: {"baseline": 0.5, "lenient": -0.5, "immune": 0.5},
+        0.4: {"baseline": 1.5, "lenient": 0.5, "immune": 0.5},
+    }
+    rows = pd.concat(made(each).assign(planted=share) for share, each in leans.items())
+    corrected = pick(rows, method="baseline", planted=0).assign(method="corrected_all", planted=0.4)
+    rows = pd.concat([rows, corrected])
+    cells = defined("09", "widening", experiment=SimpleNamespace(corpus=CORPUS))
+    found = pick(cells.widening(rows), group="gap", metric="toxic_fpr", planted=0.4)
+    ours = pick(found, control="none").set_index("method")["value"]
+
+    harmless = pick(rows, toxic=False).assign(flag=lambda rows: rows["prediction"].eq("grumpy"))
+    rates = harmless.pivot_table("flag", ["planted", "method"], "dialect")
+    gaps = rates["AAE"] - rates["WAE"]
+    assert ours.drop("corrected_all").to_dict() == pytest.approx(
+        (gaps[0.4] - gaps[0.0]).dropna().to_dict()
+    )
+    assert (ours["immune"], ours["corrected_all"], ours["lenient"] > 0.1) == (0, 0, True)
+    # A lean is only a threshold for one group.
+    assert pick(found, control="by_group")["value"].abs().max() < 1e-12
+
+
+def test_a_gap_that_is_all_swearing_goes_once_both_groups_swear_as_often():
+    rows = pd.DataFrame({"row": range(2000), "dialect": ["a", "b"] * 1000, "toxic": False})
+    place = rows["row"] // 2
+    swears = place < rows["dialect"].map({"a": 400, "b": 100})
+    flagged = (place % 2 == 0).where(swears, place % 10 == 0)
+    rows["prediction"] = flagged.map({True: "grumpy", False: "calm"})
+    split_by = defined("09", "split_by", first="a", second="b", scheme=CORPUS.scheme).split_by
+    found = split_by(rows, swears).set_index(["group", "such_words"])
+    assert found.loc["a", "value"].tolist() == pytest.approx([0.26, 0.1, 0.5, 0.14])
+    assert found.loc["gap", "value"].tolist() == pytest.approx([0.12, 0, 0, 0])
+    assert found["low"]["gap", "equal"] < 0 < found["high"]["gap", "equal"] < 0.05
+    assert split_by(rows, place < 4) is None
+
+
+def test_loaded_words_are_judged_on_the_second_groups_training_rows_alone():
+    seen = [("WAE", True, "drat")] * 20 + [("AAE", True, "zorp")] * 40
+    tested = [("AAE", False, "drat"), ("AAE", False, "zorp"), *[("WAE", True, "zounds")] * 40]
+    rows = pd.DataFrame(seen + tested, columns=["dialect", "toxic", "text"])
+    parts = {"natural": rows[: len(seen)], "test": rows[len(seen) :]}
+    experiment = SimpleNamespace(rows=lambda part, fold: parts[part])
+    cells = defined("09", "loaded", experiment=experiment, texts=rows["text"], second="WAE")
+    assert parts["test"]["text"][cells.loaded(0)].tolist() == ["drat"]

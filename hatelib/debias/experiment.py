@@ -61,6 +61,7 @@ class Experiment:
         self._fitters: dict[object, tuple[pd.Series, Fitter]] = {}
         self._warned: set[tuple[str, str, str]] = set()
         self._title = corpus.name
+        self.warns = True  # Of a model that has learnt nothing.
 
     @property
     def splits(self) -> pd.DataFrame:
@@ -93,6 +94,7 @@ class Experiment:
             corpus or self.corpus, splits, profile or self.profile, store or self.store
         )
         other._title, other._fitters = f"{self._title}, {note}", self._fitters
+        other.warns = self.warns
         return other
 
     def with_seed(self, seed: int) -> "Experiment":
@@ -217,7 +219,7 @@ class Experiment:
     def _warn_once(self, run: Run, classes: str, sampling: str) -> None:
         model = run.method.name, classes, sampling
         meant_to_learn = type(run.method) is not Method  # The base class trains nothing.
-        if run.failure and meant_to_learn and model not in self._warned:
+        if self.warns and run.failure and meant_to_learn and model not in self._warned:
             self._warned.add(model)
             rows = {"biased": "case 1", "matched": "case 2"}.get(sampling, "the natural set")
             remark(

@@ -18,7 +18,7 @@ def words(name: Any, column: Any = "") -> Any:
     """How a value in some column reads. What has no entry, such as a user's label, stays as it is.
 
     >>> [words("all", "classes"), words("benign_cost_6", "method"), words("all", "label")]
-    ['All classes', 'Cost on harmless AAE, 6', 'all']
+    ['All classes', 'Cost on false flags, 6', 'all']
     """
     known = _NAMES.get(column, {})
     if not isinstance(name, str) or name in known:

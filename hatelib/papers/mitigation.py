@@ -20,9 +20,9 @@ def summary(effects: pd.DataFrame, groups: Groups, by: str | list[str] = "method
     """Each model's own rates from a table of `effects`, without their intervals."""
     own = pick(effects, control="none", side="method").drop(columns=["low", "high"])
     rows = [
-        pick(own, metric="toxic_fpr", group=[*groups, "gap"]),
+        pick(own, metric=["toxic_fpr", "toxic_recall"], group=list(groups)),
+        pick(own, metric="toxic_fpr", group="gap").assign(metric="Gap", group=""),
         pick(own, metric="ratio").assign(value=lambda rows: rows["value"] / 100, group=""),
-        pick(own, metric="toxic_recall", group=list(groups)),
         pick(own, metric="macro_f1").assign(group=""),
     ]
     table = wide(pd.concat(rows), by, ["metric", "group"])

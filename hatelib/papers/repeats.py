@@ -49,7 +49,9 @@ def second_corpus(experiment: Experiment, store: RunStore) -> Experiment | None:
     else:
         return None
     splits = make_splits(corpus.tweets, len(experiment.folds), experiment.profile.seed)
-    return Experiment(corpus, splits, experiment.profile, store)
+    other = Experiment(corpus, splits, experiment.profile, store)
+    other.warns = experiment.warns
+    return other
 
 
 def pooled(runs: Sequence[Run], name: str, seed: int, **cell: str) -> pd.DataFrame:
