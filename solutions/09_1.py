@@ -1,10 +1,9 @@
 """A new method is a loss and a class. One fold's validation scores show only that it runs. It may
 merely shift one group's scores, so judge it at equal recall: put it in `methods`, and run on."""
 
-from keras import ops
-
 from hatelib.debias import Method
 from hatelib.debias.losses import task_loss
+from hatelib.encoder.backend import ops
 
 benign_classes = len(scheme.benign)
 

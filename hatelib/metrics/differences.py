@@ -16,13 +16,14 @@ def fisher(first: tuple[int, int], second: tuple[int, int]) -> float:
     >>> round(fisher((8, 10), (1, 6)), 3)
     0.035
     """
-    from scipy.special import gammaln, softmax
-
     hits = first[0] + second[0]
     # Every number of those hits that could have fallen in the first group, and its probability.
     own = np.arange(max(0, hits - second[1]), min(hits, first[1]) + 1)
-    cells = (own, first[1] - own, hits - own, second[1] - hits + own)
-    chances = softmax(-sum(gammaln(each + 1) for each in cells))
+    k = own[:-1]
+    steps = np.log((first[1] - k) * (hits - k) / ((k + 1) * (second[1] - hits + k + 1)))
+    logs = np.concatenate([[0], steps.cumsum()])  # Each step is from k hits to one more.
+    chances = np.exp(logs - logs.max())
+    chances /= chances.sum()
     seen = chances[first[0] - own[0]]
     return min(1.0, float(chances[chances <= seen * (1 + 1e-7)].sum()))
 
