@@ -30,6 +30,7 @@ def _train(args: argparse.Namespace) -> None:
         trainable_layers=args.trainable_layers,
         batch_size=args.batch_size,
         encoder_rate=args.encoder_rate,
+        max_length=args.max_length,
         seed=args.seed,
     )
     if trained.warning:
@@ -69,6 +70,7 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument("--batch-size", type=int, help="default: 32")
     parser.add_argument("--encoder-rate", type=float, help="the learning rate (default: 8e-5)")
+    parser.add_argument("--max-length", type=int, help="tokens read of a text (default: 128)")
     parser.add_argument("--seed", type=int, default=0, help="changes the split and the training")
 
     detector = commands.add_parser("detector", help="train the hate detector into build/detector")

@@ -20,6 +20,8 @@ from hatelib.progress import progress
 from hatelib.runs.array_files import Arrays, Damaged, read_arrays, write_arrays
 
 MODEL_FORMAT = 2
+# An exported folder must score these as the model does.
+_TRIAL_TEXTS = ["What a lovely morning", "You AWFUL naïve fool!", "he be workin all day " * 99]
 
 
 class Model:
@@ -94,6 +96,31 @@ class Model:
             "revision": self._encoder.revision,
         }
         write_arrays(Path(path), {**facts, **weights}, MODEL_FORMAT)
+
+    def export(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write an ordinary transformers folder, which tools such as BertViz can open.
+
+        It holds any threshold, and not the study's cleaning: give it `cleaned` texts.
+        """
+        from hatelib.debias.destination import replacing
+        from hatelib.debias.export import write_model
+
+        if self.leniency or (self.threshold is not None and len(self.scheme.classes) > 2):
+            raise HatelibError(
+                "A transformers folder cannot hold a guess at the dialect, or a threshold on "
+                'several classes. Export the baseline or, for a threshold, use classes="binary".'
+            )
+        with replacing(Path(folder).expanduser(), overwrite) as scratch:
+            write_model(
+                scratch,
+                self._encoder,
+                self._training,
+                self._network.get_weights(),
+                labels=self.scheme.classes,
+                threshold=0.5 if self.threshold is None else self.threshold,
+                texts=_TRIAL_TEXTS,
+                scores=heads_of_each([self], _TRIAL_TEXTS)[0]["scores"],
+            )
 
     @classmethod
     def load(cls, path: str | Path, *, pretrained: str = "") -> "Model":

@@ -1,5 +1,6 @@
 """Model cards: the README.md of a model's folder. Every figure in one is computed."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,6 +17,12 @@ _FOLDER = Path(__file__).parent
 _WEAKEST = 5
 
 
+def _as_text(text: str) -> str:
+    """A user's words, on one line, with nothing that Markdown would take for markup or a link."""
+    line = "".join(each if each.isprintable() else " " for each in text)
+    return re.sub(r"[\\`*_~|$&<>\[\]@]|:(?=//)|(?<=www)\.", r"\\\g<0>", line)
+
+
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
@@ -28,7 +35,7 @@ def _fill(template: str, encoder: EncoderSettings, threshold: float, **parts: ob
     # A local model is named without the path of the machine that trained on it.
     model = Path(encoder.model).resolve().name if Path(encoder.model).is_dir() else encoder.model
     use = read("card_use.md").format(threshold=threshold, max_length=encoder.max_length).strip()
-    return read(template).format(model=model, use=use, **parts)
+    return read(template).format(model=_as_text(model), use=use, **parts)
 
 
 def _by_group(
@@ -79,17 +86,20 @@ def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: Enco
     )
 
 
-def own_card(audit: Audit, notes: Sequence[str], encoder: EncoderSettings, threshold: float) -> str:
+def own_card(
+    audit: Audit, warning: str, notes: Sequence[str], encoder: EncoderSettings, threshold: float
+) -> str:
     """The card of a model that was trained on a user's texts. It quotes none of them."""
-    shown = pick(audit.table, metric=["toxic_fpr", "toxic_recall", "macro_f1"])
+    shown = pick(audit.table, metric=["toxic_fpr", "toxic_recall", "toxic_precision", "macro_f1"])
     rows = [
-        (words(row["metric"], "metric"), row["group"], percent(row), f"{row['n']:,}")
-        for _, row in shown[~shown["group"].str.startswith("gap")].iterrows()
+        (words(row["metric"], "metric"), _as_text(row["group"]), percent(row), f"{row['n']:,}")
+        for _, row in shown[~shown["group"].str.fullmatch("gap|gap: .*")].iterrows()
     ]
+    lines = [f"**{warning}**"] if warning else []
     return _fill(
         "card_own.md",
         encoder,
         threshold,
-        notes="\n".join(f"- {note}" for note in notes),
+        notes="\n".join(f"- {note}" for note in [*lines, *map(_as_text, notes)]),
         results=_table(["Measure", "Group", "Result", "Texts"], rows),
     )

@@ -16,6 +16,7 @@ from hatelib.detector.recipes import DETECTOR, Recipe
 from hatelib.detector.texts import all_texts
 from hatelib.detector.threshold import fair_threshold
 from hatelib.profiles import Profile
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.workspace import Workspace
 
@@ -26,6 +27,12 @@ def labelled(rows: pd.DataFrame, flagged: pd.Series) -> pd.DataFrame:
     """Rows as a trainer takes them, given whether each text is one to flag."""
     label = SCHEME.names(flagged.to_numpy(int))
     return pd.DataFrame({"label": label, "dialect": rows["dialect"], "toxic": flagged})
+
+
+def toxic_scores(outputs: Arrays) -> np.ndarray:
+    """A run's score for each validation text, and then for each test text."""
+    scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
+    return SCHEME.toxic_score(scores)
 
 
 class DetectorExperiment:
@@ -80,8 +87,7 @@ class DetectorExperiment:
         """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
         split, keep_weights = self.split(recipe, seed), recipe == DETECTOR
         outputs = self.fitter(recipe).outputs(recipe.method, split, keep_weights)
-        scores = np.concatenate([outputs["validation_scores"], outputs["test_scores"]])
-        return self._judge(recipe.name, seed, SCHEME.toxic_score(scores))
+        return self.judge(recipe.name, seed, toxic_scores(outputs))
 
     @property
     def name(self) -> str:
@@ -97,12 +103,13 @@ class DetectorExperiment:
     def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:
         """The same for any model that an audit takes. Its threshold is chosen by the same rule."""
         scorer = open_model(model, toxic_output, self.store)
-        return self._judge(name, 0, scorer(self._scored()["text"], name)["scores"].to_numpy())
+        return self.judge(name, 0, scorer(self._scored()["text"], name)["scores"].to_numpy())
 
     def _scored(self) -> pd.DataFrame:
         return pd.concat([self.rows("validation"), self.rows("test")])
 
-    def _judge(self, model: str, seed: int, scores: np.ndarray) -> pd.DataFrame:
+    def judge(self, model: str, seed: int, scores: np.ndarray) -> pd.DataFrame:
+        """Predictions, from the scores of the validation texts and then the test texts."""
         rows = self._scored().drop(columns="text")
         rows = rows.assign(model=model, seed=seed, hateful=rows["kind"] == "hate", score=scores)
         return at_threshold(rows, fair_threshold(rows[rows["part"] == "validation"]))

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from hatelib.debias.destination import replacing
+from hatelib.debias.export import check_exportable, write_model
 from hatelib.detector.card import detector_card
-from hatelib.detector.experiment import SCHEME, DetectorExperiment
-from hatelib.detector.export import check_exportable, check_folder, write_model
+from hatelib.detector.experiment import SCHEME, DetectorExperiment, toxic_scores
 from hatelib.detector.recipes import DETECTOR
 from hatelib.detector.results import measure
 from hatelib.profiles import Profile
@@ -16,24 +17,30 @@ from hatelib.runs.store import RunStore
 def make_detector(folder: Path, profile: Profile, store: RunStore) -> pd.DataFrame:
     """Write the detector to `folder`, and return its results.
 
-    Weights are never published, so it is trained here. The threshold and the card then come from
-    this very run, and not from the published one.
+    Weights are never published, so it is trained here. The threshold comes from this very run, and
+    the card from the scores of the folder that is written.
     """
-    check_folder(folder, overwrite=True)
     experiment = DetectorExperiment(profile, RunStore(store.folder))
-    fitter = experiment.fitter(DETECTOR)
-    check_exportable(fitter.encoder)
-    predictions = experiment.predictions(DETECTOR)
-    results = measure(predictions)
-    write_model(
-        folder,
-        fitter.encoder,
-        fitter.training,
-        fitter.weights(DETECTOR.method, experiment.split(DETECTOR, seed=0)),
-        labels=SCHEME.classes,
-        threshold=predictions["threshold"].iloc[0],
-        card=detector_card(
-            results, DETECTOR.training_rows(experiment.texts), fitter.encoder.settings
-        ),
-    )
+    fitter, test = experiment.fitter(DETECTOR), experiment.rows("test")
+    check_exportable(fitter.encoder, fitter.training)
+    with replacing(folder, overwrite=True) as scratch:
+        outputs, weights = fitter.whole(DETECTOR.method, experiment.split(DETECTOR, seed=0))
+        predictions = experiment.judge(DETECTOR.name, 0, toxic_scores(outputs))
+        scores = write_model(
+            scratch,
+            fitter.encoder,
+            fitter.training,
+            weights,
+            labels=SCHEME.classes,
+            threshold=predictions["threshold"].iloc[0],
+            texts=test["text"].tolist(),
+            scores=outputs["test_scores"],
+        )[:, 1]
+        predictions = predictions.astype({"score": float})
+        predictions.loc[test.index, "score"] = scores
+        predictions.loc[test.index, "flagged"] = scores >= 0.5  # The threshold is built in.
+        results = measure(predictions)
+        trained_on = DETECTOR.training_rows(experiment.texts)
+        card = detector_card(results, trained_on, fitter.encoder.settings)
+        (scratch / "README.md").write_text(card, encoding="utf-8")
     return results

@@ -1,6 +1,7 @@
 """`hatelib train`: from anyone's labelled texts to a model that they can hand over."""
 
 import math
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,9 +12,11 @@ import pandas as pd
 from hatelib.auditing import Audit, audit
 from hatelib.auditing.entry import leave_out
 from hatelib.auditing.outcomes import Labels
-from hatelib.data.cleaning import gist
+from hatelib.data.copies import family
 from hatelib.data.labels import BINARY, GROUPS
 from hatelib.data.sampling import make_splits
+from hatelib.debias.destination import holds_our_model, replacing
+from hatelib.debias.export import check_exportable, write_model
 from hatelib.debias.fitting import Fitter
 from hatelib.debias.learning import failure_to_learn
 from hatelib.debias.method import Method
@@ -22,13 +25,13 @@ from hatelib.debias.split import Split
 from hatelib.debias.trainer import Trainer
 from hatelib.detector import recipes
 from hatelib.detector.card import own_card
-from hatelib.detector.export import check_exportable, check_folder, moved_to_half, write_model
 from hatelib.detector.threshold import best_threshold
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.encoder import Encoder
 from hatelib.errors import HatelibError
 from hatelib.profiles import Profile, get_profile, require
 from hatelib.progress import notice
+from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.tables.columns import Columns
 from hatelib.tables.reader import Table, read_table
@@ -68,7 +71,8 @@ class _KeepingItsHead(Baseline):
 
 def _method(encoder: Encoder) -> Method:
     """A model of ours answers the same two-way question, so its head is worth keeping."""
-    is_ours = hasattr(encoder.checkpoint.config, "hatelib")
+    config = encoder.checkpoint.config
+    is_ours = hasattr(config, "hatelib") and config.num_labels == 2
     return _KeepingItsHead(encoder.settings.model) if is_ours else Baseline()
 
 
@@ -77,13 +81,13 @@ def _split(table: Table, is_toxic: pd.Series, seed: int) -> Split:
     labels = BINARY.names(is_toxic.to_numpy(int))
     rows = pd.DataFrame({"label": labels, "dialect": None, "toxic": is_toxic.to_numpy()})
     texts = rows.assign(text=table.rows["text"].to_numpy(), dialect="everyone")
-    distinct = texts.loc[~texts["text"].map(gist).duplicated(), "label"]
+    distinct = texts.loc[~texts["text"].map(family).duplicated(), "label"]
     for label in BINARY.classes:
         if (count := distinct.eq(label).sum()) < _PARTS:
             raise HatelibError(
                 f"{table.name} has {count} distinct {label} text(s), and training needs at least "
                 f"{_PARTS}, and better hundreds. Add more, or check --toxic and --benign. Texts "
-                "that differ only in case, digits or punctuation count as one."
+                "that differ only in case, digits, punctuation, handles or links count as one."
             )
     part = make_splits(texts, _PARTS, seed).query("fold == 0")["part"].to_numpy()
     train, validation, test = (rows[part == name] for name in ("train", "validation", "test"))
@@ -93,7 +97,6 @@ def _split(table: Table, is_toxic: pd.Series, seed: int) -> Split:
 def _profile(model: str, texts: int, changes: Mapping[str, object]) -> Profile:
     """The detector's settings, fitted to this model and this many texts, and then changed."""
     encoder = Encoder(replace(recipes.ENCODER, model=model))
-    check_exportable(encoder)
     shape = encoder.checkpoint.architecture
     epochs = min(math.ceil(_TEXTS_TO_SEE / texts), _MOST_EPOCHS)
     fitted = {
@@ -108,7 +111,27 @@ def _profile(model: str, texts: int, changes: Mapping[str, object]) -> Profile:
     trainable = profile.encoder.trainable_layers
     possible = trainable == "all" or int(trainable) <= shape.layers
     require(possible, "trainable_layers", trainable, f"at most {shape.layers} for this model")
+    length, longest = profile.encoder.max_length, shape.positions
+    require(length <= longest, "max_length", length, f"at most {longest} for this model")
+    check_exportable(encoder, profile.training)
     return profile
+
+
+def _workplace(folder: Path) -> Path:
+    """Where an unfinished run is kept: beside its folder or, if that is forbidden, inside it."""
+    folder = folder.resolve()
+    place = folder.parent if os.access(folder.parent, os.W_OK) else folder
+    return place / f".{folder.name}.unfinished"
+
+
+def _threshold(split: Split, outputs: Arrays) -> tuple[float, str]:
+    """The threshold that the validation rows choose, and any sign that nothing was learnt."""
+    validation = split.validation.assign(toxic_score=outputs["validation_scores"][:, 1])
+    threshold = 0.5
+    if validation["toxic"].value_counts().min() >= _ENOUGH_FOR_A_THRESHOLD:
+        threshold = best_threshold(validation["toxic"], validation["toxic_score"])
+    decisions = BINARY.names(BINARY.classify(outputs["validation_scores"], threshold))
+    return threshold, failure_to_learn(validation.assign(prediction=decisions), BINARY)
 
 
 def _audit(rows: pd.DataFrame) -> Audit:
@@ -136,6 +159,7 @@ def train(
     trainable_layers: int | str | None = None,
     batch_size: int | None = None,
     encoder_rate: float | None = None,
+    max_length: int | None = None,
     seed: int = 0,
 ) -> TrainedModel:
     """Fine-tune `model` on labelled texts, audit it, and write it to `folder` for transformers.
@@ -145,7 +169,6 @@ def train(
     its name on the hub or its folder. A run that is stopped carries on when it is started again.
     """
     folder, model = Path(folder).expanduser(), str(model)
-    check_folder(folder, overwrite)
     require(isinstance(seed, int) and seed >= 0, "seed", seed, "a whole number, 0 or more")
     names = {role: name for role, name in (columns or {}).items() if name}
     if unknown := sorted(set(names) - set(_ROLES)):
@@ -159,46 +182,51 @@ def train(
         "trainable_layers": trainable_layers,
         "batch_size": batch_size,
         "encoder_rate": encoder_rate,
+        "max_length": max_length,
     }
     changes = {name: value for name, value in given.items() if value is not None}
     profile = _profile(model, len(split.train), changes)
+    texts, length = table.rows["text"].tolist(), profile.encoder.max_length
+    fitter = Fitter(texts, profile.encoder, profile.training, RunStore(_workplace(folder)))
     notes = [
         *table.notes,
         f"{len(split.train):,} texts are trained on, for {profile.training.epochs} epoch(s). "
         f"{len(split.validation):,} are for validation, and {len(split.test):,} for the audit.",
     ]
-    for note in notes:
-        notice(note)
-
-    store = RunStore(folder.resolve().with_name(f".{folder.resolve().name}.unfinished"))
-    fitter = Fitter(table.rows["text"].tolist(), profile.encoder, profile.training, store)
-    outputs, weights = fitter.whole(_method(fitter.encoder), split)
-    validation = split.validation.assign(toxic_score=outputs["validation_scores"][:, 1])
-    threshold = 0.5
-    if validation["toxic"].value_counts().min() >= _ENOUGH_FOR_A_THRESHOLD:
-        threshold = best_threshold(validation["toxic"], validation["toxic_score"])
-    decisions = BINARY.names(BINARY.classify(outputs["validation_scores"], threshold))
-    warning = ""
-    if failure := failure_to_learn(validation.assign(prediction=decisions), BINARY):
-        warning = (
-            f"This model seems to have learnt nothing: it {failure}. Do not use it, however fair "
-            "its audit looks. Check the labels, add texts, or raise --epochs."
+    remedy = "Check the labels, add texts, or raise --epochs."
+    if cut := fitter.encoder.checkpoint.are_cut(texts, length).sum():
+        notes.append(
+            f"{cut:,} of the {len(texts):,} texts are cut to their first {length} tokens. "
+            f"--max-length raises that, up to {fitter.encoder.checkpoint.architecture.positions}."
         )
-        notes.insert(0, f"**{warning}**")
+        remedy = f"{notes[-1]} {remedy}"
 
-    scores = moved_to_half(outputs["test_scores"][:, 1].astype(float), threshold)
-    held_out = table.rows.iloc[split.test.index]
-    report = _audit(held_out.assign(label=split.test["label"].to_numpy(), prediction=scores))
-    write_model(
-        folder,
-        fitter.encoder,
-        profile.training,
-        weights,
-        labels=BINARY.classes,
-        threshold=threshold,
-        card=own_card(report, notes, profile.encoder, threshold),
-    )
-    shutil.rmtree(store.folder)
+    with replacing(folder, overwrite) as scratch:
+        for note in notes:
+            notice(note)
+        outputs, weights = fitter.whole(_method(fitter.encoder), split)
+        (threshold, failure), warning = _threshold(split, outputs), ""
+        if failure:
+            warning = f"This model seems to have learnt nothing: it {failure}."
+            if holds_our_model(folder):
+                shutil.rmtree(fitter.store.folder, ignore_errors=True)
+                raise HatelibError(f"{warning} So the one in {folder} was not replaced. {remedy}")
+            warning += f" Do not use it, however fair its audit looks. {remedy}"
+        held_out = table.rows.iloc[split.test.index].assign(label=split.test["label"].to_numpy())
+        scores = write_model(
+            scratch,
+            fitter.encoder,
+            profile.training,
+            weights,
+            labels=BINARY.classes,
+            threshold=threshold,
+            texts=held_out["text"].tolist(),
+            scores=outputs["test_scores"],
+        )
+        report = _audit(held_out.assign(prediction=scores[:, 1]))
+        card = own_card(report, warning, notes, profile.encoder, threshold)
+        (scratch / "README.md").write_text(card, encoding="utf-8")
+    shutil.rmtree(fitter.store.folder, ignore_errors=True)
     if warning:
         notice(f"Warning. {warning}")
     return TrainedModel(folder, report, warning)

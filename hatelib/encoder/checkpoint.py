@@ -153,17 +153,14 @@ class Checkpoint(Pretrained):
         """What transformers calls an array, without the family's name in front."""
         return f"{self._names[part].format(layer)}.{kind}"
 
-    def encoder_weights(self) -> dict[str, np.ndarray]:
-        """The arrays of a BERT's or RoBERTa's embeddings and layers, as they are stored."""
+    def encoder_weights(self, layers: int) -> dict[str, np.ndarray]:
+        """The arrays of a BERT's or RoBERTa's embeddings and first layers, as they are stored."""
+        wanted = ("embeddings.", *(f"encoder.layer.{index}." for index in range(layers)))
         return {
             name: read().astype("float32")
             for name, read in self._readers.items()
-            if name.startswith(("embeddings.", "encoder.")) and name.endswith((".weight", ".bias"))
+            if name.startswith(wanted) and name.endswith((".weight", ".bias"))
         }
-
-    def save_tokeniser(self, folder) -> None:
-        self.tokeniser.model_max_length = self.architecture.positions
-        self.tokeniser.save_pretrained(folder)
 
 
 def _open_weights(path: str) -> dict[str, Callable[[], np.ndarray]]:
