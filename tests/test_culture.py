@@ -398,6 +398,7 @@ def test_intervals_resample_posts_and_no_answer_is_wrong():
     )
     assert once[["low", "high"]].tolist() == repeated[["low", "high"]].tolist()
     assert once["high"] - once["low"] == pytest.approx(2 * 1.96 * 0.5 / 40**0.5, abs=0.03)
+    assert accuracies(posts.head(4))[["low", "high"]].isna().all(axis=None)
 
 
 @pytest.mark.parametrize(("of_people", "of_posts"), [(1, 0), (0, 1), (0.5, 0.5), (0, 0)])
@@ -413,7 +414,7 @@ def test_intervals_for_new_people_cover_the_truth_95_times_in_100(of_people, of_
 
 
 def test_people_are_resampled_where_people_are_held_out():
-    rows = pd.DataFrame({"annotator": np.arange(400) // 20, "post": np.arange(400) % 20})
+    rows = pd.DataFrame({"annotator": np.arange(800) // 40, "post": np.arange(800) % 40})
     rows = rows.assign(label=1, score=rows["annotator"] % 2, model="m", seed=0)
     found = accuracies(pd.concat(rows.assign(protocol=each) for each in ("post", "annotator")))
     assert (found["high"] - found["low"]).tolist() == pytest.approx([0, 0.47], abs=0.03)

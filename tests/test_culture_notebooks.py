@@ -124,7 +124,7 @@ def test_a_lead_over_a_rival_that_we_trained_badly_is_no_win(rival, shortfall, v
     [
         ("absent", "", "not run"),
         ("absent", "Too large", "Too large"),
-        ("BERT", "", "learnt nothing"),
+        ("BERT", "", "clearly learn"),
     ],
 )
 def test_nothing_beats_a_rival_that_did_not_run_or_learn(rival, reason, said):

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from hatelib.data.labels import BINARY
 from hatelib.metrics import rates
-from hatelib.metrics.intervals import RESAMPLES, percentiles
+from hatelib.metrics.intervals import ENOUGH, RESAMPLES, percentiles
 
 METRICS = ["accuracy", "macro_precision", "macro_recall", "macro_f1"]
 
@@ -98,10 +98,13 @@ def interval(
 ) -> tuple[float, float, float, int]:
     """The mean over splits of an outcome's mean, its 95% interval, and the number of rows.
 
-    Posts are resampled, and for a claim about `new_people` so are annotators.
+    Posts are resampled, and for a claim about `new_people` so are annotators. Too few posts have
+    no interval.
     """
     values = np.asarray(outcome, dtype=float)
     value = float(pd.Series(values).groupby(rows["seed"].to_numpy()).mean().mean())
+    if rows["post"].nunique() < ENOUGH:
+        return value, np.nan, np.nan, len(rows)
     if not new_people:
         return value, *percentiles(_resampled(rows, values, "post")), len(rows)
     units = ["post", "annotator"]
