@@ -1,8 +1,6 @@
 """The culture paper's model, and its ablations."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -59,15 +57,6 @@ class CultureMF:
             f"among {INPUTS}",
         )
         require(0 < self.share <= 1, "share", self.share, "in (0, 1]")
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "CultureMF":
-        """The inverse of `dataclasses.asdict`."""
-        nested = {
-            "factoriser": Factoriser(**fields["factoriser"]),
-            "inputs": tuple(fields["inputs"]),
-        }
-        return cls(**{**fields, **nested})
 
     def ablations(self) -> list["CultureMF"]:
         """The six variants in the paper's Table 2."""
