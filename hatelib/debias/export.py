@@ -15,7 +15,7 @@ from hatelib.encoder import hub, understood
 from hatelib.encoder.backend import keras
 from hatelib.encoder.checkpoint import Checkpoint
 from hatelib.encoder.classifier import SequenceClassifier
-from hatelib.encoder.encoder import SHARD, Encoder
+from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import get_matrices
 from hatelib.errors import HatelibError
 from hatelib.profiles import TrainingSettings
@@ -34,6 +34,7 @@ _STALE = ("function_to_apply", "num_labels", "_num_labels", "finetuning_task", "
 _PATHS = ("name_or_path", "_file")
 # How far the folder's scores may be from the network's, on average. bfloat16 accounts for a little.
 _TOLERANCE = 0.01
+_SHARD = 500
 
 
 def check_exportable(encoder: Encoder, training: TrainingSettings) -> None:
@@ -173,8 +174,8 @@ def write_model(
     del network, arrays  # Opening the folder needs their memory.
 
     written = SequenceClassifier(str(folder), "float32")
-    starts = progress(range(0, len(texts), SHARD), "Scoring with the written model")
-    logits = np.concatenate([written.logits(texts[at : at + SHARD]) for at in starts])
+    starts = progress(range(0, len(texts), _SHARD), "Scoring with the written model")
+    logits = np.concatenate([written.logits(texts[at : at + _SHARD]) for at in starts])
     reads_alike = written.tokenise(texts, written.max_length) == encoder.tokenise(texts)
     if not (reads_alike and np.abs(softmax(logits - shift, axis=1) - scores).mean() <= _TOLERANCE):
         raise HatelibError(

@@ -1,6 +1,5 @@
 """A BERT, RoBERTa or DistilBERT classifier, computed by hatelib's own layers."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +19,7 @@ class OwnClassifier:
     def __init__(self, model: str, dtype: str) -> None:
         self._checkpoint = checkpoint = Checkpoint(model)
         last = checkpoint.architecture.layers - 1
-        self._trunk = functools.cache(lambda width: Trunk(checkpoint, last, width, dtype))
+        self._trunk = Trunk(checkpoint, last, _ROW_WIDTH, dtype)
         # The head reads only the first token, so the last layer need compute no other. That is so
         # little work that it stays in float32, and is not compiled.
         self._last = FirstTokenBlock(checkpoint.architecture, last, "float32")
@@ -44,7 +43,8 @@ class OwnClassifier:
         by_length = np.argsort(lengths, kind="stable")
         for width in np.unique(widths):
             chosen = by_length[widths[by_length] == width]
-            states = self._trunk(int(width)).encode([tokens[at] for at in chosen.tolist()])
+            self._trunk.row_width = int(width)
+            states = self._trunk.encode([tokens[at] for at in chosen.tolist()])
             texts = np.split(states, np.cumsum(lengths[chosen])[:-1])
             for start in range(0, len(chosen), _TEXTS_PER_BATCH):
                 batch = slice(start, start + _TEXTS_PER_BATCH)
