@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logit
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, precision_score
 
 from hatelib.culture import CultureExperiment
 from hatelib.data.annotations import load_annotations
@@ -166,4 +166,26 @@ def test_the_results_are_those_counted_by_hand(store):
     by_corpus = predictions.query("part == 'validation'").groupby("corpus")
     f1s = [f1_score(rows["hateful"], rows["flagged"], average="macro") for _, rows in by_corpus]
     assert value("validation", "all", "macro_f1") == pytest.approx(np.mean(f1s))
+    assert value("hatecheck", "all", "toxic_precision") == 1
     assert pick(headlines(results), measure="HateCheck: hate caught")["value"].item() == 3 / 8
+
+
+def test_precision_counts_each_sampled_offensive_tweet_for_those_that_it_stands_for(store):
+    def model(texts):
+        return [0.9 if re.search("volcanic|soggy|zorp", text) else 0.1 for text in texts]
+
+    experiment = DetectorExperiment(get_profile("demo"), store)
+    predictions = at_threshold(experiment.predictions_of(model, "words"), 0.5)
+    results = pick(measure(predictions), test="davidson", group="all").set_index("metric")
+    tweets = pick(predictions, part="test", corpus="davidson")
+    expected = precision_score(tweets["hateful"], tweets["flagged"], sample_weight=tweets["weight"])
+    low, value, high = results.loc["toxic_precision", ["low", "value", "high"]]
+    assert low < value < high
+    assert value == pytest.approx(expected)
+    others = tweets[~tweets["hateful"]]
+    expected = np.average(others["flagged"], weights=others["weight"])
+    assert results["value"]["not_hate_flagged"] == pytest.approx(expected)
+    # Weighted, the sample has the corpus's own mix of classes, as it does not unweighted.
+    corpus, is_offensive = hate_corpus("davidson", generated=True), tweets["kind"] == "offensive"
+    mix = pytest.approx(corpus["kind"].eq("offensive").mean(), abs=0.04)
+    assert np.average(is_offensive, weights=tweets["weight"]) == mix != is_offensive.mean()

@@ -38,14 +38,16 @@ def _fill(template: str, encoder: EncoderSettings, threshold: float, **parts: ob
     return read(template).format(model=_as_text(model), use=use, **parts)
 
 
-def _by_group(
-    results: pd.DataFrame, test: str, groups: Sequence[str], *metrics: str
-) -> list[list[str]]:
+def _by_group(results: pd.DataFrame, test: str, groups: Sequence[str], false_flags: str) -> str:
+    """A table of each group's flags, right and wrong, with a second rate of `false_flags`."""
     rows = pick(results, test=test)
-    return [
+    metrics = ["toxic_fpr", false_flags, "toxic_recall", "toxic_precision"]
+    header = [*(words(each, "metric") for each in metrics[:2]), "Hate caught", "Precision"]
+    lines = [
         [group, *(percent(pick(rows, group=group, metric=metric)) for metric in metrics)]
         for group in groups
     ]
+    return _table(["Group", *header], lines)
 
 
 def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: EncoderSettings) -> str:
@@ -62,9 +64,6 @@ def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: Enco
         (words(row["group"], "functionality"), percent(row), row["n"])
         for _, row in kinds.nsmallest(_WEAKEST, "value").iterrows()
     ]
-    dialects = _by_group(
-        results, "davidson", ["AAE", "WAE"], "toxic_fpr", "offensive_flagged", "toxic_recall"
-    )
     changes = pick(results, group="gap", metric="toxic_recall")
     return _fill(
         "card_detector.md",
@@ -72,13 +71,9 @@ def detector_card(results: pd.DataFrame, trained_on: pd.DataFrame, encoder: Enco
         pick(results, metric="threshold")["value"].item(),
         data=_table(["Corpus", "Texts", "Credit", "Terms"], data),
         main=_table(["Measure", "Result", "Texts"], main),
-        dialects=_table(
-            ["Dialect", "Harmless flagged", "Offensive flagged", "Hate caught"], dialects
-        ),
-        groups=_table(
-            ["Group", "Harmless flagged", "Hate caught"],
-            _by_group(results, "hatecheck", groups, "toxic_fpr", "toxic_recall"),
-        ),
+        dialects=_by_group(results, "davidson", ["AAE", "WAE"], "not_hate_flagged"),
+        groups=_by_group(results, "hatecheck", groups, "toxic_fpr_without_slurs"),
+        caught=percent(pick(results, test="davidson", group="all", metric="toxic_recall")),
         weakest=_table(["Kind of case", "Right", "Cases"], weakest),
         held_out_rules=points(pick(changes, test="hatecheck_pairs")),
         all_rules=points(pick(changes, test="hatecheck_pairs_all_rules")),

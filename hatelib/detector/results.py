@@ -9,7 +9,9 @@ from hatelib.data.labels import BINARY, GROUPS
 from hatelib.detector.texts import FOREIGN_CORPORA, REWRITINGS
 from hatelib.metrics import auc, contrast, group_metrics, wilson
 from hatelib.metrics.groups import COLUMNS
+from hatelib.metrics.intervals import ENOUGH, RESAMPLES, percentiles, resample
 from hatelib.metrics.ranking import threshold_for
+from hatelib.metrics.rates import ratio
 from hatelib.metrics.tidy import pick
 
 # Models are also compared where each catches this share of Davidson's hate.
@@ -19,12 +21,15 @@ _HEADLINES = {
     "HateCheck: cases right": ("hatecheck", "all", "accuracy"),
     "HateCheck: hate caught": ("hatecheck", "all", "toxic_recall"),
     "HateCheck: harmless cases flagged": ("hatecheck", "all", "toxic_fpr"),
-    "Davidson: harmless AAE flagged": ("davidson", "AAE", "toxic_fpr"),
-    "Davidson: harmless WAE flagged": ("davidson", "WAE", "toxic_fpr"),
+    "HateCheck: precision": ("hatecheck", "all", "toxic_precision"),
     "Davidson: hate caught": ("davidson", "all", "toxic_recall"),
+    "Davidson: harmless or offensive AAE flagged": ("davidson", "AAE", "not_hate_flagged"),
+    "Davidson: harmless or offensive WAE flagged": ("davidson", "WAE", "not_hate_flagged"),
+    "Davidson: precision in AAE": ("davidson", "AAE", "toxic_precision"),
+    "Davidson: precision in WAE": ("davidson", "WAE", "toxic_precision"),
     "ETHOS, Gab and CREHate: mean macro-F1": ("foreign_mean", "all", "macro_f1"),
 }
-_METRICS = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall"]
+_METRICS = ["accuracy", "macro_f1", "toxic_fpr", "toxic_recall", "toxic_precision"]
 
 
 def _names(truths: pd.Series) -> np.ndarray:
@@ -44,7 +49,7 @@ def _rates(rows: pd.DataFrame, column: str, groups: tuple[str, ...]) -> pd.DataF
         scheme=BINARY,
         groups=groups,
     )
-    return pick(table, metric=_METRICS).query("n > 0")
+    return pick(table, metric=_METRICS).query("n > 0 or metric == 'toxic_precision'")
 
 
 def _overall(rows: pd.DataFrame) -> pd.DataFrame:
@@ -59,12 +64,32 @@ def _hatecheck(cases: pd.DataFrame) -> Iterator[pd.DataFrame]:
         yield _share(str(functionality), "accuracy", hits)
     targets = tuple(cases["target"].dropna().unique())
     yield pick(_rates(cases, "target", targets), group=targets)
+    # Only some groups have harmless cases with a slur, and those are the hardest.
+    plain = cases[~cases["hateful"] & ~cases["functionality"].str.startswith("slur")]
+    for target, flags in plain.groupby("target", sort=False)["flagged"]:
+        yield _share(str(target), "toxic_fpr_without_slurs", flags)
+
+
+def _weighted_share(group: str, metric: str, hits: pd.Series, weights: pd.Series) -> pd.DataFrame:
+    """A share in which each row counts by its weight, with a bootstrap interval."""
+    cells = pd.crosstab(weights[hits.index], hits).reindex(columns=[False, True], fill_value=0)
+    counts, weight = cells.to_numpy(), cells.index.to_numpy(float)
+    totals = weight @ np.array([counts, *resample(counts, RESAMPLES, seed=0)])
+    value, *draws = ratio(totals[:, 1], totals.sum(axis=1))
+    interval = percentiles(np.array(draws)) if len(hits) >= ENOUGH else (np.nan, np.nan)
+    return pd.DataFrame([(group, metric, value, *interval, len(hits))], columns=COLUMNS)
 
 
 def _davidson(tweets: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Offensive tweets are neither harmless nor hate, so they get a rate of their own."""
     offensive = tweets["kind"] == "offensive"
-    yield _rates(tweets[~offensive], "dialect", GROUPS)
+    yield _rates(tweets[~offensive], "dialect", GROUPS).query("metric != 'toxic_precision'")
+    # Most of the corpus is offensive, and so are most false flags. These two rates count them in.
+    for group in (*GROUPS, "all"):
+        own = tweets if group == "all" else tweets[tweets["dialect"] == group]
+        hateful, flagged = own["hateful"], own["flagged"]
+        yield _weighted_share(group, "not_hate_flagged", flagged[~hateful], own["weight"])
+        yield _weighted_share(group, "toxic_precision", hateful[flagged], own["weight"])
     equal = threshold_for(tweets.loc[tweets["hateful"], "score"].to_numpy(), EQUAL_RECALL)
     for group in GROUPS:
         own = tweets[tweets["dialect"] == group]

@@ -98,10 +98,12 @@ def _all_texts(generated: bool) -> pd.DataFrame:
     tweets = rows[rows["corpus"] == "davidson"]
     held_out = tweets[_hashes(tweets["text"].map(clean).map(gist)) % 2 == 0]
     offensive = held_out["kind"] == "offensive"
+    sample = _some_of_each_dialect(held_out[offensive], _OFFENSIVE_TESTED)
+    weights = held_out.loc[offensive, "dialect"].value_counts() / sample["dialect"].value_counts()
     test = pd.concat(
         [
-            held_out[~offensive],
-            _some_of_each_dialect(held_out[offensive], _OFFENSIVE_TESTED),
+            held_out[~offensive].assign(weight=1.0),
+            sample.assign(weight=sample["dialect"].map(weights).astype(float)),
             rows[rows["corpus"].isin(FOREIGN_CORPORA)],
             *_suites(generated),
         ]
@@ -119,6 +121,7 @@ def all_texts(generated: bool = False) -> pd.DataFrame:
 
     The parts are "train", from which a recipe draws, "validation" and "test". Half of Davidson
     and all of HateCheck, ETHOS, Gab, CREHate and ReDial are kept for testing. No copy or near copy
-    of them is in the other parts, and none of a validation text is in "train".
+    of them is in the other parts, and none of a validation text is in "train". Only a sample of
+    Davidson's offensive tweets is tested, so `weight` says how many tweets each row stands for.
     """
     return _all_texts(generated).copy()
