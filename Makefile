@@ -26,6 +26,9 @@ endif
 # only as a process starts.
 export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1
 
+# Any backend but the kernel's own would leave a reader's plots out of their notebook.
+unexport MPLBACKEND
+
 # These reach the shell as variables, so that quotes and spaces in them survive.
 export HATELIB_DATA_MIRROR PROFILE CORPUS CORPUS_FILE CULTURE_DATA CULTURE_FILE PARAMS VARIANT SCHEDULER
 CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE" \

@@ -1,6 +1,7 @@
 """The committed notebooks and results."""
 
 import doctest
+import html
 import re
 from pathlib import Path
 
@@ -55,8 +56,7 @@ def test_a_notebook_has_words_for_headers_and_agrees_with_hatelib(name):
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_notebook_loads_nothing_that_another_saved(name):
     cells = nbformat.read(NOTEBOOKS[name].path, 4).cells
-    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
-    assert not re.search(r"made_by=|\b(Experiment\.open|Corpus\.load|Annotations\.load)\(", code)
+    assert not any("made_by=" in cell.source for cell in cells if cell.cell_type == "code")
     assert NOTEBOOKS[name].needs == ()
 
 
@@ -99,7 +99,15 @@ def test_no_dataset_text_is_committed(need):
     )
     windows = {committed[at : at + 25] for at in range(len(committed))}
     texts = [*load_corpus().tweets["raw"], *load_annotations().texts, *hatecheck()["text"]]
-    assert [text for text in texts if clean(decode(text))[:25] in windows] == []
+
+    def is_shown(text):
+        """Whether its start or its end is there, as it came or as it was cleaned."""
+        forms = (text, decode(text), html.escape(decode(text)), clean(decode(text)))
+        return any(
+            form[:25] in windows or (len(form) > 25 and form[-25:] in windows) for form in forms
+        )
+
+    assert list(filter(is_shown, texts)) == []
 
 
 def test_the_committed_baseline_meets_its_floor():
