@@ -53,6 +53,19 @@ def test_a_classifier_gives_transformers_logits(tmp_path, family, monkeypatch):
     np.testing.assert_allclose(classifier.logits(TEXTS), expected, atol=1e-4)
 
 
+def test_a_classifier_with_relative_positions_is_not_left_to_transformers(tmp_path):
+    expected = json.loads(REFERENCE.read_text())["twhin"]
+    head = {"classifier.weight": [2, 16], "classifier.bias": [2]}
+    write_model(tmp_path, "twhin", expected["shapes"] | head)
+    weights = load_file(tmp_path / "model.safetensors")
+    pooled = (
+        expected["first_token"] @ weights["pooler.dense.weight"].T + weights["pooler.dense.bias"]
+    )
+    logits = np.tanh(pooled) @ weights["classifier.weight"].T + weights["classifier.bias"]
+    ours = SequenceClassifier(str(tmp_path), "float32").logits(TEXTS)
+    np.testing.assert_allclose(ours, logits, atol=1e-4)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "model", ["unitary/toxic-bert", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"]

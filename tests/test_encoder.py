@@ -17,7 +17,7 @@ from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.layers import Block
 from hatelib.encoder.packing import pack
 from hatelib.encoder.states import map_by_length, shuffled_batches
-from hatelib.encoder.steps import Compiled
+from hatelib.encoder.steps import Compiled, Step
 from hatelib.encoder.top import Top
 from hatelib.profiles import EncoderSettings
 from hatelib.runs import device
@@ -90,6 +90,18 @@ def test_relative_positions_put_learned_tokens_just_after_the_text_at_any_paddin
         batch = top.batch(states, np.arange(3), extra=2)
         found.append(top(keras.tree.map_structure(convert, batch), extra)[0])
     np.testing.assert_allclose(*found, atol=1e-5)
+
+
+def test_relative_positions_are_trained_and_no_absolute_ones_appear(tmp_path):
+    encoder, _ = small(tmp_path, "twhin", trainable_layers="all", precision="mixed_bfloat16")
+    top = Top(encoder, dropout=0)
+    top.load(encoder.checkpoint)
+    tables = [block.distances.kernel for block in (*top.blocks, top.last)]
+    before = [each.numpy() for each in tables]
+    step = Step(top, lambda batch: keras.ops.sum(top(batch)[0]), [(top.trainable_variables, 0.1)])
+    step.update(top.batch(encoder.states(TEXTS), np.arange(3)), rate=1.0)
+    assert all((each.numpy() != old).any() for each, old in zip(tables, before, strict=True))
+    assert top.embeddings.positions.shape == (1, 16)
 
 
 def test_a_last_layer_of_attention_alone_matches_the_plain_computation(tmp_path):

@@ -109,7 +109,7 @@ def _write_settings(folder: Path, encoder: Encoder, labels: Sequence[str]) -> No
     # The files are copied, since transformers saves some tokenisers wrongly, such as BERTweet's.
     for path in hub.small_files(checkpoint.folder):
         shutil.copyfile(path, folder / path.name)
-    changes = {
+    changes: dict[str, dict[str, object]] = {
         "config.json": {
             "architectures": [_CLASSES[checkpoint.config.model_type]],
             "num_hidden_layers": encoder.layers,

@@ -147,8 +147,8 @@ class Block(keras.Layer):
 
     def parts(self) -> dict[str, keras.Layer]:
         """The layers that hold weights, by the names that `Checkpoint` knows them by."""
-        names = (*self._ATTENTION, *self._FEED_FORWARD) if self.feed_forward else self._ATTENTION
-        names += ("distances",) if self.shape.relative else ()
+        names = [*self._ATTENTION, *(self._FEED_FORWARD if self.feed_forward else ())]
+        names += ["distances"] if self.shape.relative else []
         return {name: getattr(self, name) for name in names}
 
     def _keys_at(self, distances: Tensor, dtype: str) -> Tensor:
