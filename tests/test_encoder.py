@@ -9,11 +9,10 @@ from keras.ops import convert_to_tensor as convert
 from small_models import REFERENCE, TEXTS, write_model
 
 from hatelib import HatelibError
-from hatelib.encoder import encoder as encoder_module
 from hatelib.encoder.allocator import aligned_zeros, is_aligned
 from hatelib.encoder.dropout import Dropout
 from hatelib.encoder.embedding import embed
-from hatelib.encoder.encoder import Encoder
+from hatelib.encoder.encoder import SHARD, Encoder
 from hatelib.encoder.layers import Block
 from hatelib.encoder.packing import pack
 from hatelib.encoder.states import map_by_length, shuffled_batches
@@ -164,14 +163,14 @@ def test_a_step_reads_a_large_array_alike_whether_it_is_shared_or_copied():
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:100], lambda b: b[:40] + bytes(8) + b[48:]])
-def test_the_cache_resumes_and_distrusts_a_damaged_shard(store, monkeypatch, damage):
-    monkeypatch.setattr(encoder_module, "SHARD", 2)
-    encoder, rows = Encoder(EncoderSettings("tiny")), np.arange(3)
-    before = encoder.states(TEXTS, store).batch(rows, [16])["states"]
-    cut, whole = (each for each in (store.folder / "states").iterdir() if not each.suffix)
+def test_the_cache_resumes_and_distrusts_a_damaged_shard(store, damage):
+    encoder, texts, rows = Encoder(EncoderSettings("tiny")), ["up"] * SHARD + TEXTS, [0, SHARD]
+    before = encoder.states(texts, store).batch(np.array(rows), [16])["states"]
+    cut, whole = (each for each in store.folder.glob("*/states/*") if not each.suffix)
     cut.write_bytes(damage(cut.read_bytes()))
     written = whole.stat().st_mtime_ns
-    np.testing.assert_array_equal(encoder.states(TEXTS, store).batch(rows, [16])["states"], before)
+    after = encoder.states(texts, store).batch(np.array(rows), [16])["states"]
+    np.testing.assert_array_equal(after, before)
     assert whole.stat().st_mtime_ns == written
 
 
