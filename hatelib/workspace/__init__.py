@@ -1,6 +1,5 @@
 """Where a notebook finds its runs and its data, and puts its results."""
 
-import io
 import json
 import os
 import re
@@ -170,15 +169,19 @@ class Workspace:
         return read_csv(path, text_columns=("fold", "group")) if path.exists() else None
 
     def figure(self, name: str, figure: "Figure", table: pd.DataFrame | None, alt: str) -> None:
-        """Show a figure, and save it beside the table that it was drawn from."""
+        """Show a figure, and save it beside the table that it was drawn from.
+
+        It is saved as PNG, and also in any other `rcParams["savefig.format"]`, such as "pdf".
+        """
         from IPython.display import Image, display
+        from matplotlib import rcParams
 
         from hatelib.workspace.figures import render
 
-        png = io.BytesIO()
-        render(figure, png, self.caption)
-        with atomic(self.figures / f"{name}.png") as scratch:
-            scratch.write_bytes(png.getvalue())
+        for kind in {"png", rcParams["savefig.format"]}:
+            with atomic(self.figures / f"{name}.{kind}") as scratch:
+                render(figure, scratch, self.caption, kind)
         if table is not None:
             self.write_result(name, table)
-        display(Image(png.getvalue(), alt=alt, width=int(figure.get_figwidth() * 90)))
+        png = (self.figures / f"{name}.png").read_bytes()
+        display(Image(png, alt=alt, width=int(figure.get_figwidth() * 90)))

@@ -1,7 +1,9 @@
 """The look of a saved figure. It is here since matplotlib draws a part of it only on saving."""
 
 import warnings
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import matplotlib as mpl
@@ -15,7 +17,9 @@ STYLE: Any = {
     "svg.fonttype": "none",  # The reader's own fonts then draw names in any script.
     "svg.hashsalt": "hatelib",
     "font.size": 9.5,
-    "axes.titlesize": 10,
+    "axes.titlesize": "medium",
+    "figure.titleweight": "bold",
+    "savefig.dpi": 120,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": "#e8e8e8",
@@ -24,16 +28,19 @@ STYLE: Any = {
 }
 
 
-def style() -> AbstractContextManager[None]:
-    """Whatever is drawn inside `with style():` has the study's look."""
-    return mpl.rc_context(STYLE)
+@contextmanager
+def style() -> Iterator[None]:
+    """What is drawn inside it has the study's look, but for any `rcParams` that the reader set."""
+    unset = (name for name in STYLE if mpl.rcParams[name] == mpl.rcParamsDefault[name])
+    with mpl.rc_context({name: STYLE[name] for name in unset}):
+        yield
 
 
-def render(figure: Figure, file: IO[bytes], caption: str, kind: str = "png") -> None:
-    """Write a PNG or an SVG, with a line above it that says what made it."""
+def render(figure: Figure, file: IO[bytes] | Path, caption: str, kind: str = "png") -> None:
+    """Write a picture of some `kind`, with a line above it that says what made it."""
     with style(), warnings.catch_warnings():
-        note = figure.text(1, 1, caption, ha="right", va="bottom", fontsize=8, color="#666666")
+        note = figure.text(1, 1, caption, ha="right", va="bottom", size="small", color="#666666")
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        metadata = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
-        figure.savefig(file, format=kind, dpi=120, bbox_inches="tight", metadata=metadata)
+        metadata = {"png": {"Software": None}, "svg": {"Date": None, "Creator": None}}.get(kind)
+        figure.savefig(file, format=kind, bbox_inches="tight", metadata=metadata)
     note.remove()

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hatelib.display.names import words
-from hatelib.display.plots.theme import GREY, MARKERS, colours, panels, themed, wrapped
+from hatelib.display.plots.theme import GREY, MARKERS, colours, panels, wrapped
+from hatelib.workspace.figures import style
 
 # A column, or several, whose values say where a row is drawn or in which colour.
 Facet = str | list[str] | None
@@ -30,9 +31,9 @@ def _series(
 ) -> Iterator[tuple[int, pd.DataFrame, dict[str, Any]]]:
     """Each hue's rows, with the colour, marker and label that it has in every panel."""
     for at, (hue, colour) in enumerate(colours(whole["_hue"].unique()).items()):
-        style = {"color": colour if hue else GREY, "marker": MARKERS[at % len(MARKERS)]}
+        look = {"color": colour if hue else GREY, "marker": MARKERS[at % len(MARKERS)]}
         if len(rows := panel[panel["_hue"] == hue]):
-            yield at, rows, {**style, "label": wrapped(hue)}
+            yield at, rows, {**look, "label": wrapped(hue)}
 
 
 def _errors(rows: pd.DataFrame) -> np.ndarray | None:
@@ -58,7 +59,7 @@ def _as_percent(axis: Any) -> None:
     axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6):g}".replace("-", "−"))
 
 
-@themed
+@style()
 def intervals(
     table: pd.DataFrame,
     *,
@@ -89,7 +90,7 @@ def intervals(
     for down, across in np.ndindex(grid.shape):
         axes, band = grid[down, across], table[table["_row"] == rows[down]]
         places = {name: at for at, name in enumerate(band["_y"].unique())}
-        for at, points, style in _series(band[band["_column"] == columns[across]], table):
+        for at, points, look in _series(band[band["_column"] == columns[across]], table):
             offset = (at - (len(hues) - 1) / 2) * min(0.25, 0.7 / len(hues))
             axes.errorbar(
                 points["value"],
@@ -97,7 +98,7 @@ def intervals(
                 xerr=_errors(points),
                 ls="",
                 ms=4.5,
-                **style,
+                **look,
             )
         if line is not None:
             axes.axvline(line, color="black", linewidth=0.8, zorder=1)
@@ -105,7 +106,7 @@ def intervals(
         axes.set_ylim(len(places) - 0.5, -0.5)
         axes.grid(axis="y", visible=False)
         for stripe in range(0, len(places), 2):
-            axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f5f5f5", zorder=0)
+            axes.axhspan(stripe - 0.5, stripe + 0.5, color="grey", alpha=0.08, lw=0, zorder=0)
         _as_percent(axes.xaxis)
         axes.set_title(wrapped(columns[across], 26) if down == 0 else "")
         axes.set_ylabel(wrapped(rows[down], 14) if across == 0 else "", fontweight="bold")
@@ -115,7 +116,7 @@ def intervals(
     return figure
 
 
-@themed
+@style()
 def curves(
     table: pd.DataFrame,
     *,
@@ -135,14 +136,12 @@ def curves(
     columns = table["_column"].unique()
     figure, grid = panels(title, 1, len(columns), (min(11, 5 + 2.5 * len(columns)), 3.7))
     for axes, level in zip(grid[0], columns, strict=True):
-        for _, points, style in _series(table[table["_column"] == level], table):
+        for _, points, look in _series(table[table["_column"] == level], table):
             points = points.sort_values(x, kind="stable")
-            axes.plot(
-                points[x], points["value"], ms=4, markevery=max(1, len(points) // 14), **style
-            )
+            axes.plot(points[x], points["value"], ms=4, markevery=max(1, len(points) // 14), **look)
             if "low" in points:
                 axes.fill_between(
-                    points[x], points["low"], points["high"], color=style["color"], alpha=0.15, lw=0
+                    points[x], points["low"], points["high"], color=look["color"], alpha=0.15, lw=0
                 )
         if mark is not None:
             axes.axvline(mark, color="black", linestyle=":", linewidth=1)

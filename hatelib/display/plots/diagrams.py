@@ -5,15 +5,16 @@ from collections.abc import Collection
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hatelib.display.plots.theme import BLUE, GREY, RED, panels, themed
+from hatelib.display.plots.theme import BLUE, GREY, RED, panels
+from hatelib.workspace.figures import style
 
 _PLACES = {"encoder E": (0.5, 0.3), "classifier C": (0.22, 0.68), "adversary A": (0.78, 0.68)}
 Point = tuple[float, float]
 
 
-def _arrow(axes: Axes, start: Point, end: Point, colour: str = GREY, style: str = "-") -> None:
+def _arrow(axes: Axes, start: Point, end: Point, colour: str = GREY, line: str = "-") -> None:
     axes.annotate(
-        "", end, start, arrowprops={"arrowstyle": "-|>", "color": colour, "lw": 1.6, "ls": style}
+        "", end, start, arrowprops={"arrowstyle": "-|>", "color": colour, "lw": 1.6, "ls": line}
     )
 
 
@@ -42,7 +43,7 @@ def _model(axes: Axes, trained: Collection[str], outputs: tuple[str, str]) -> No
             axes.text(x, 0.93, output, ha="center", va="center")
 
 
-@themed
+@style()
 def xia_diagram() -> Figure:
     """Which parts learn, and from which loss, in each step of the alternating method."""
     figure, grid = panels(
@@ -59,7 +60,7 @@ def xia_diagram() -> Figure:
     return figure
 
 
-@themed
+@style()
 def gradient_diagram() -> Figure:
     """The gradients that reach each part under gradient negation."""
     figure, grid = panels("Gradient negation: data flows up, gradients flow down", 1, 1, (7, 3.9))

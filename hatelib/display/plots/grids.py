@@ -7,10 +7,11 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from hatelib.display.names import words
-from hatelib.display.plots.theme import panels, themed, wrapped
+from hatelib.display.plots.theme import panels, wrapped
+from hatelib.workspace.figures import style
 
 
-@themed
+@style()
 def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
     """Confusion matrices side by side, each row shaded by its shares."""
     figure, grid = panels(title, 1, len(matrices), (3.6 * len(matrices), 3.7), sharey=True)
@@ -36,7 +37,7 @@ def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
     return figure
 
 
-@themed
+@style()
 def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     """A table of fractions, shaded and written as percentages."""
     size = (4.5 + 0.95 * shares.shape[1], 2 + 0.3 * shares.shape[0])

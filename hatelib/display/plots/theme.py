@@ -11,7 +11,7 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from hatelib.display.names import words
-from hatelib.workspace.figures import STYLE, render
+from hatelib.workspace.figures import render
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 ORANGE, BLUE, GREEN, PINK, RED, SKY, GREY = (
@@ -22,7 +22,7 @@ _BY_COLUMN = {
     "method": {
         "baseline": GREY, "xia": GREEN, "xia_last": "#332288", "beutel": PINK, "tfidf": SKY,
         "counterfactual": SKY, "paired_logits": "#999933", "global_threshold": RED,
-        "untrained": "#aaaaaa", "label_alone": "black",
+        "untrained": "#aaaaaa", "label_alone": "black", "Yours": RED,
     },
     "sampling": {"biased": "#882255", "matched": "#44AA99"},
     "metric": {"adversary_auc": RED, "probe_auc": SKY},
@@ -35,8 +35,6 @@ _COLOURS = {
     for name, colour in named.items()
 }
 MARKERS = "osD^vP<>Xph*dH8"
-# As a decorator, it applies the theme while a chart is drawn and then puts the settings back.
-themed = mpl.rc_context(STYLE)
 
 
 def wrapped(name: object, width: int = 60) -> str:
@@ -46,7 +44,9 @@ def wrapped(name: object, width: int = 60) -> str:
 
 def colours(names: Iterable[Any]) -> dict[Any, str]:
     """Each name's own colour if it has one, and otherwise one that is not in use."""
-    listed = list(names)
+    listed, readers = list(names), mpl.rcParams["axes.prop_cycle"]
+    if readers != mpl.rcParamsDefault["axes.prop_cycle"] and "color" in readers.keys:
+        return dict(zip(listed, itertools.cycle(readers.by_key()["color"])))
     taken = {_COLOURS.get(name) for name in listed}
     palette = (RED, SKY, GREEN, PINK, ORANGE, BLUE, "black", "#999999")
     spare = itertools.cycle([each for each in palette if each not in taken] or palette)
@@ -58,7 +58,7 @@ def panels(
 ) -> tuple[Figure, Any]:
     """A titled figure with a grid of axes. `size` is its width and height in inches."""
     figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(textwrap.fill(title, int(size[0] * 10)), fontweight="bold", fontsize=11)
+    figure.suptitle(textwrap.fill(title, int(size[0] * 10)))
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
