@@ -7,7 +7,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
 from hatelib import HatelibError
-from hatelib.display.exercises import is_right
+from hatelib.display.exercises import fits, key_of
+from hatelib.display.prose import percent, points, wide
 
 ROW = pd.DataFrame({"group": ["gap"], "value": [0.14823], "low": [0.1], "high": [0.2]})
 
@@ -20,7 +21,14 @@ ROW = pd.DataFrame({"group": ["gap"], "value": [0.14823], "low": [0.1], "high": 
             [0.148, 0.15, 14.8, "14.8%", "0.148", [0.148], np.float32(0.148), ROW, ROW.iloc[0]],
             [0.1, 0.151, -0.148, 1.48, "soon", None, [0.148, 0.148], ROW["low"]],
         ),
-        (-0.031, ["−3.1 points", -3.1, pd.Series([-0.031], index=[7])], [0.031]),
+        (-0.031, ["−3.1 points", -3.1, pd.Series([-0.031], index=[7]), "-3.1 pp"], [0.031]),
+        (
+            0.14823,
+            [percent(ROW), points(ROW), wide(ROW, "group", "low"), "14.8 (10.0, 20.0)"],
+            ["15 20"],
+        ),
+        (-0.00314, ["−0.3 points (−0.9 to +0.2)", "−0.3%", -0.0031], ["+0.3 points", "-0.4 pp"]),
+        ([0.05, 0.123], ["[0.05  0.123]", "5.0% and 12.3%", "(0.05, 0.123)", "0.05,0.123"], ["5%"]),
         (0.00011, [0.00011, 1.1e-4], [0, 0.0005]),
         (24.0, [24, "24"], [2400, 23]),
         (3291, [3291.0, "3,291", np.int64(3291)], [3290, 3300]),
@@ -35,8 +43,8 @@ ROW = pd.DataFrame({"group": ["gap"], "value": [0.14823], "low": [0.1], "high": 
     ],
 )
 def test_a_right_answer_is_right_in_any_natural_form(answer, right, wrong):
-    assert [each for each in right if not is_right(each, answer)] == []
-    assert [each for each in wrong if is_right(each, answer)] == []
+    assert [each for each in right if not fits(each, key_of(answer))] == []
+    assert [each for each in wrong if fits(each, key_of(answer))] == []
 
 
 @pytest.fixture

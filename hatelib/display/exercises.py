@@ -1,8 +1,9 @@
 """Checking a student's answer against a solution's, and showing the solutions."""
 
 import ast
+import hashlib
 import html
-import math
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Set
 from pathlib import Path
@@ -22,70 +23,67 @@ from hatelib.workspace import project_root
 # Under this name a kernel keeps the notebook's variables as they were before any exercise.
 _BEFORE = "_before_the_exercises"
 _TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
+_NUMBER = r"(?<![\w.])([-+]?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d*\.?\d+(?:e[-+]?\d+)?)) ?(%?)"
+_INTERVAL = r"([\d%]|points|pp) \([^()]*\)"  # As in "14.8% (12.5 to 17.3)".
+_NOT_RUN = "<p><em>This one trains or runs a model, so run it yourself.</em></p>"
+Key = dict[str, Any]
 
 
-def _typed(text: str) -> Any:
-    """What a piece of text says: a number, yes or no, or else a name."""
-    text = text.strip(" '\"").casefold()
-    number = re.sub(r",|\s*(%|points?)$", "", text.replace("−", "-"))
-    try:
-        return float(number) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        return _TRUTHS.get(text, text)
+def _typed(text: str) -> list[Any]:
+    """What a piece of text says: some numbers, or else names and yes or no."""
+    text = re.sub(_INTERVAL, r"\1", text.casefold().replace("−", "-"))
+    if numbers := re.findall(_NUMBER, text):
+        return [float(each.replace(",", "")) / (100 if unit else 1) for each, unit in numbers]
+    names = (each.strip(" '\"[](){}") for each in re.split(",| and ", text))
+    return [_TRUTHS.get(name, name) for name in names if name]
 
 
 def _values(given: Any) -> list[Any]:
     """The plain values in an answer, in order, whatever holds them."""
     if isinstance(given, pd.DataFrame | pd.Series | Mapping) and "value" in given:
         return _values(given["value"])
-    if isinstance(given, Mapping):
-        return _values(list(given.values()))
     if isinstance(given, str):
-        # A comma parts two values, unless it stands between the digits of one, as in 3,291.
-        parts = re.split(r"(?<!\d),|,(?!\d{3}\b)| and ", given.strip("[]() "))
-        return [_typed(part) for part in parts if part.strip()]
-    if hasattr(given, "__array__"):
-        cells = np.asarray(given).ravel().tolist()
-        return [_typed(each) if isinstance(each, str) else each for each in cells]
-    if isinstance(given, Iterable):
-        return [value for each in given for value in _values(each)]
-    return [given]
+        return _typed(given)
+    if isinstance(given, Mapping):
+        given = given.values()
+    elif hasattr(given, "__array__"):
+        given = np.asarray(given).ravel().tolist()
+    return [v for each in given for v in _values(each)] if isinstance(given, Iterable) else [given]
 
 
-def _same(given: Any, answer: Any) -> bool:
-    if isinstance(answer, str):
-        return given in (answer, *(words(answer, kind).casefold() for kind in ("model", "method")))
-    if not isinstance(given, int | float):
-        return False
-    if not isinstance(answer, float):  # A count, or yes or no.
-        return bool(given == answer)
-    if math.isnan(answer):
-        return math.isnan(given)
-    forms = [answer, 100 * answer] if abs(answer) <= 1 else [answer]
-    return any(
-        math.isclose(given, form, rel_tol=0.005, abs_tol=1e-9)
-        or math.isclose(given, float(f"{form:.2g}"))
-        for form in forms
-    )
+def _digest(value: Any, *, exact: bool) -> str:
+    """A value as it is, or to three figures, in a form that does not show it."""
+    if isinstance(value, int | float):
+        value = format(round(value, 9) + 0.0, ".12g" if exact else ".3g")
+    return hashlib.sha256(f"{exact} {value}".encode()).hexdigest()[:10]
 
 
-def is_right(given: Any, answer: Any) -> bool:
-    """Whether two answers agree, in whatever form they are given.
+def _accepted(value: Any) -> set[str]:
+    """The digest of every form in which a value may be given."""
+    if not isinstance(value, float):  # A name, a count, or yes or no.
+        shown = _values([value, words(value, "model"), words(value, "method")])
+        return {_digest(each, exact=True) for each in shown}
+    as_in_a_table = round(value, 3) or value
+    forms = [*value * np.linspace(0.995, 1.005, 21), float(f"{value:.2g}"), as_in_a_table]
+    scales = (1, 100) if abs(value) <= 1 else (1,)
+    return {_digest(scale * form, exact=False) for form in forms for scale in scales}
 
-    A count must be exact. Any other number may be rounded to two significant figures, and a
-    fraction may be given as a percentage.
 
-    >>> is_right(0.15, 0.14823), is_right("14.8%", 0.14823), is_right({"Adversary"}, ["adversary"])
-    (True, True, True)
-    >>> is_right(0, 0.00011), is_right([1, 2], [1, 2, 3])
-    (False, False)
+def key_of(answer: Any) -> Key:
+    """What `check` needs to know of an answer. The answer cannot be read from it."""
+    return {"wanted": _wanted(answer), "accepted": [sorted(_accepted(v)) for v in _values(answer)]}
+
+
+def fits(given: Any, key: Key) -> bool:
+    """Whether an answer is that of a key. docs/teaching.md lists the forms that it may take.
+
+    >>> [fits(each, key_of(0.14823)) for each in (0.15, "14.8% (12.5 to 17.3)", 0.1)]
+    [True, True, False]
     """
-    mine, theirs = _values(given), _values(answer)
-    if len(mine) != len(theirs):
-        return False
+    mine = [{_digest(each, exact=True), _digest(each, exact=False)} for each in _values(given)]
     if isinstance(given, Set):  # It has no order, so each value may stand anywhere.
-        return all(any(_same(each, wanted) for each in mine) for wanted in theirs)
-    return all(map(_same, mine, theirs))
+        mine = [set().union(*mine)] * len(mine)
+    return len(mine) == len(key["accepted"]) and all(map(set.intersection, mine, key["accepted"]))
 
 
 def _wanted(answer: Any) -> str:
@@ -111,10 +109,12 @@ def _solve(path: Path) -> tuple[dict[str, Any], Any]:
     return scope, shown
 
 
-def check(exercise: str, given: Any) -> None:
-    """Compare an answer to an exercise, such as "02_1", with its solution's `answer`."""
-    path = project_root() / "solutions" / f"{exercise}.py"
-    if not path.is_file():
+def _key(exercise: str) -> Key | None:
+    """An exercise's key: from its solution or, in a student's copy, from the stored ones."""
+    root = project_root()
+    if (stored := root / "notebooks" / "checks.json").exists():
+        return json.loads(stored.read_bytes()).get(exercise)
+    if not (path := root / "solutions" / f"{exercise}.py").is_file():
         raise HatelibError(f"There is no solutions/{path.name}. Copy the name from the exercise.")
     try:
         scope, _ = _solve(path)
@@ -122,12 +122,17 @@ def check(exercise: str, given: Any) -> None:
         raise HatelibError(
             f"The solution needs the notebook's `{error.name}`. Run all the cells above first."
         ) from None
-    if "answer" not in scope:
-        say("This exercise has no one right answer. Compare yours with the solution.")
-    elif is_right(given, scope["answer"]):
+    return key_of(scope["answer"]) if "answer" in scope else None
+
+
+def check(exercise: str, given: Any) -> None:
+    """Say whether an answer to an exercise, such as "02_1", is right."""
+    if not (key := _key(exercise)):
+        say(f"There is no answer here to check {exercise} by, so yours may well be right.")
+    elif fits(given, key):
         say("✓ **Right.**")
     else:
-        say(f"✗ **Not yet.** The answer is {_wanted(scope['answer'])}.")
+        say(f"✗ **Not yet.** The answer is {key['wanted']}.")
 
 
 def folded(path: Path, output: str = "") -> str:
@@ -142,12 +147,13 @@ def folded(path: Path, output: str = "") -> str:
     )
 
 
-def _output(path: Path) -> str:
-    """What a solution shows, as HTML."""
+def _output(path: Path) -> tuple[str, Key]:
+    """What a solution shows, as HTML, and the key to any answer."""
     try:
-        _, shown = _solve(path)
+        scope, shown = _solve(path)
+        key = key_of(scope["answer"]) if "answer" in scope else {}
     except Exception as error:  # A solution may need a column or a model that this run lacks.
-        return f"<p><em>It does not run on this data ({type(error).__name__}).</em></p>"
+        return f"<p><em>It does not run on this data ({type(error).__name__}).</em></p>", {}
     parts = [f"<pre>{html.escape(shown.stdout)}</pre>"] if shown.stdout else []
     for each in shown.outputs:
         if picture := each.data.get("image/png"):
@@ -158,7 +164,7 @@ def _output(path: Path) -> str:
         elif sentence := each.data.get("text/markdown"):
             parts.append(f"<p>{sentence}</p>")
     # In Markdown a blank line would end the HTML, so line breaks are written as entities.
-    return "<div class='shown'>" + "".join(parts).replace("\n", "&#10;") + "</div>"
+    return "<div class='shown'>" + "".join(parts).replace("\n", "&#10;") + "</div>", key
 
 
 def show_solutions(notebook: str, *, train: Collection[int] = ()) -> None:
@@ -169,8 +175,7 @@ def show_solutions(notebook: str, *, train: Collection[int] = ()) -> None:
     variables = get_ipython().user_ns
     variables[_BEFORE] = {name: each for name, each in variables.items() if name != _BEFORE}
     for path in sorted((project_root() / "solutions").glob(f"{notebook}_*.py")):
-        if path.stem in (f"{notebook}_{number}" for number in train):
-            output = "<p><em>This one trains or runs a model, so run it yourself.</em></p>"
-        else:
-            output = _output(path)
-        display(Markdown(folded(path, output)))
+        trains = path.stem in (f"{notebook}_{number}" for number in train)
+        output, key = (_NOT_RUN, {}) if trains else _output(path)
+        # `make assignment` takes the keys from here, and so need not run the notebooks.
+        display(Markdown(folded(path, output)), metadata={"keys": {path.stem: json.dumps(key)}})
