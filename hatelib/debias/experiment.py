@@ -18,6 +18,7 @@ from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, choose
 from hatelib.debias.split import Split
+from hatelib.debias.yardstick import effects
 from hatelib.encoder.encoder import Encoder
 from hatelib.encoder.states import TokenStates
 from hatelib.errors import HatelibError
@@ -303,6 +304,32 @@ class Experiment:
         """The test predictions of `runs`, pooled so that every tweet appears once."""
         runs = self.runs(method, classes=classes, sampling=sampling)
         return pool([run.test for run in runs], runs[0].method.name, classes, sampling)
+
+    def compare(
+        self, method: Method, *, folds: int | Iterable[int] | None = None, **cell: str
+    ) -> pd.DataFrame:
+        """A method minus the baseline, with paired 95% intervals, as it is and at equal recall.
+
+        `folds` is how many to train it on, or which, and by default all. `cell` may give `classes`
+        and `sampling`. There is a row for each `control`, `group` and `metric`.
+        """
+        chosen, tables = {*(range(folds) if isinstance(folds, int) else folds or self.folds)}, []
+        require(bool(chosen), "folds", folds, "a count of at least 1, or a list such as [0]")
+        for side, each in (("baseline", Baseline()), ("method", method)):
+            runs = [self.choose(each, fold=fold, **cell) for fold in sorted(chosen)]
+            if any(run.failure for run in runs):
+                raise HatelibError(f"The {side} has learnt nothing, so its gap means nothing.")
+            tables.append(pool([run.test for run in runs], side, **cell))
+        found = effects(self.corpus, pd.concat(tables).assign(seed=self.profile.seed, learnt=True))
+        changes = found.query("method == 'method' and side == 'change'").reset_index(drop=True)
+        return changes.assign(method=runs[0].method.name)
+
+    def mistakes(self, method: Method, **cell: str) -> pd.DataFrame:
+        """The test texts that a method gives another class than their label, after a warning."""
+        rows = self.predictions(method, **cell).set_index("row").query("prediction != label")
+        remark("**Content warning: these texts may be hateful or abusive.**")
+        shown = ["text", "dialect", "label", "toxic", "prediction", "toxic_score"]
+        return rows.join(self.corpus.tweets["text"])[shown]
 
     def grid(
         self, method: Method | Sequence[Method], cells: Sequence[Mapping[str, str]]

@@ -1,0 +1,86 @@
+"""What a student tries in class: judging a method, reading mistakes, and figures for slides."""
+
+from dataclasses import dataclass
+
+import matplotlib as mpl
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex
+
+from hatelib import HatelibError, Workspace
+from hatelib.debias import Baseline, Method
+from hatelib.debias.thresholds import GlobalThreshold
+from hatelib.debias.yardstick import effects
+from hatelib.display import plots
+from hatelib.display.prose import pick
+from hatelib.papers.repeats import gather
+
+
+def test_compare_gives_notebook_09s_changes_and_a_threshold_gains_nothing(experiment):
+    stricter = GlobalThreshold(0.6)
+    found = experiment.compare(stricter)
+    both = gather([experiment], {"baseline": Baseline(), stricter.name: stricter})
+    theirs = pick(effects(experiment.corpus, both), method=stricter.name, side="change")
+    pd.testing.assert_frame_equal(found, theirs.reset_index(drop=True))
+    flags = pick(found, group="AAE", metric="toxic_fpr").set_index("control")
+    assert flags["high"]["none"] < 0
+    assert flags["value"]["overall"] == pytest.approx(0, abs=0.005)
+    assert experiment.compare(Baseline())[["value", "low", "high"]].abs().max().max() == 0
+
+
+@pytest.mark.parametrize(("folds", "fold"), [(1, 0), ([1], 1)])
+def test_compare_measures_the_folds_asked_for(experiment, folds, fold):
+    def flagged(method):
+        rows = pick(experiment.run(method, fold=fold).test, toxic=False, dialect="AAE")
+        return rows["prediction"].isin(experiment.corpus.scheme.toxic).mean()
+
+    found = experiment.compare(GlobalThreshold(0.6), folds=folds)
+    change = pick(found, control="none", group="AAE", metric="toxic_fpr")["value"].item()
+    assert change == pytest.approx(flagged(GlobalThreshold(0.6)) - flagged(Baseline()))
+
+
+def test_compare_trains_once_and_refuses_a_method_that_has_learnt_nothing(experiment):
+    trained = []
+
+    @dataclass(frozen=True)
+    class Idle(Method):
+        def train(self, trainer):
+            trained.append(trainer)
+
+        def threshold(self, evidence):
+            return 0.0
+
+    with pytest.raises(HatelibError, match="fold"):
+        experiment.compare(Idle(), folds=3)
+    with pytest.raises(HatelibError, match="The method has learnt nothing"):
+        experiment.compare(Idle(), folds=1)
+    assert len(trained) == 1
+
+
+def test_mistakes_are_the_wrongly_labelled_texts_after_a_warning(experiment, capsys):
+    found, tweets = experiment.mistakes(Baseline()), experiment.corpus.tweets
+    said = pd.concat(run.test for run in experiment.runs(Baseline()))["prediction"].sort_index()
+    assert len(found)
+    assert found["text"].to_dict() == tweets["text"][said != tweets["label"]].to_dict()
+    assert "Content warning" in capsys.readouterr().err
+
+
+def test_a_figure_follows_the_readers_settings_and_is_saved_as_pdf(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "Makefile").touch()
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"method": "a", "group": ["AAE", "WAE"], "value": [0.1, 0.2]})
+    readers = {
+        "font.size": 20,
+        "axes.prop_cycle": mpl.cycler(color=["#112233", "#445566"]),
+        "savefig.format": "pdf",
+    }
+    for settings, size, colour, files in (({}, 9.5, "#e69f00", 1), (readers, 20, "#112233", 2)):
+        with mpl.rc_context(settings):
+            figure = plots.intervals(table, y="method", hue="group", title="A title")
+            Workspace().figure("mine", figure, None, "Two dots.")
+        (axes,) = figure.axes
+        assert (axes.xaxis.label.get_size(), axes.title.get_size()) == (size, size)
+        assert to_hex(axes.lines[0].get_color()) == colour
+        assert len(list(tmp_path.glob("figures/mine.*"))) == files
+    assert (tmp_path / "figures" / "mine.pdf").read_bytes().startswith(b"%PDF")
