@@ -18,7 +18,10 @@ _HANDED_OUT = ("@{upstream}", "origin/HEAD", "HEAD")
 
 
 def _originals(root: Path, scratch: Path) -> Path:
-    """A folder with the files as they came: from git, or else from the installed package."""
+    """A folder with the files as they came: from a teacher, git or the installed package."""
+    if (handed_out := root / "handed-out.zip").exists():  # The others may hold the solutions.
+        shutil.unpack_archive(handed_out, scratch)
+        return scratch
     if template().resolve() != root.resolve() and not (root / ".git").exists():
         return template()
     archive = scratch / "originals.tar"

@@ -49,4 +49,4 @@ def lay_out(directory: Path) -> None:
     if kept:
         shown = ", ".join(map(str, kept if len(kept) <= 3 else [*kept[:3], "..."]))
         notice(f"Left {len(kept)} existing file(s) as they were: {shown}")
-    notice(f"Wrote {len(names) - len(kept)} file(s). Run `make demo` in {directory.resolve()}")
+    notice(f"Wrote {len(names) - len(kept)} file(s). Run `jupyter lab` in {directory.resolve()}")
