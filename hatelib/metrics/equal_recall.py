@@ -30,8 +30,8 @@ class Ranking:
         for each in range(cells):
             rows = order[cell[order] == each]
             totals = np.zeros((len(rows) + 1, weights.shape[1]), np.int32)
-            np.cumsum(weights[rows], axis=0, dtype=np.int32, out=totals[1:])
-            self._running_totals.append(totals)
+            totals[1:] = weights[rows]  # A sum that also widens its numbers is three times slower.
+            self._running_totals.append(totals.cumsum(axis=0, out=totals))
             self._rows_reaching.append(np.searchsorted(-scores[rows], -thresholds, side="right"))
 
     def _flagged(self, cells: range, threshold: np.ndarray) -> np.ndarray:

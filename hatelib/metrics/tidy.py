@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
 def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     """The rows whose columns have these values. A list allows several, and sets their order."""
+    rows = np.arange(len(table))  # A table of predictions is large, so it is copied only once.
     for column, value in reversed(wanted.items()):
         allowed = list(value) if isinstance(value, list | tuple) else [value]
-        table = table[table[column].isin(allowed)]
+        rows = rows[table[column].iloc[rows].isin(allowed).to_numpy()]
         if len(allowed) > 1:
-            rank = table[column].map({name: at for at, name in enumerate(allowed)})
-            table = table.iloc[rank.to_numpy().argsort(kind="stable")]
-    return table
+            rank = table[column].iloc[rows].map({name: at for at, name in enumerate(allowed)})
+            rows = rows[rank.to_numpy().argsort(kind="stable")]
+    return table.iloc[rows]
 
 
 def _one(rows: pd.DataFrame | pd.Series) -> pd.Series:
