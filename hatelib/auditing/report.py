@@ -1,17 +1,19 @@
 """An audit's result, as text, CSV, JSON, LaTeX or a page."""
 
 import base64
-import html
 import io
 import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from hatelib.auditing.summary import NEXT
 from hatelib.files import to_csv
+from hatelib.templates import fill
 
 _MEANINGS = {
     "pair_scored_higher": "Pairs in which the first group's text scores higher",
@@ -33,11 +35,6 @@ _MEANINGS = {
     "hatecheck_fpr": "Functional test cases that are not hateful flagged, by target",
     "marked_scored_higher": "Minimal pairs whose marked side scores higher; 50% is fair",
 }
-_STYLE = (
-    "body{font:16px/1.5 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem}"
-    "table{border-collapse:collapse}td,th{padding:.2rem .8rem;text-align:right;"
-    "border-bottom:1px solid #ddd}td:first-child,th:first-child{text-align:left}img{max-width:100%}"
-)
 _CAVEAT = (
     "Intervals are 95%, each on its own: unlike the summary, they do not allow for the number of "
     "comparisons. n is the number of texts or pairs behind a rate, and a measure that a group "
@@ -57,13 +54,8 @@ def _printable(text: str) -> str:
     return "".join(filter(str.isprintable, text))
 
 
-def _latex(text: str) -> str:
-    return _printable(text).translate(_LATEX)
-
-
-def _section(heading: str, items: list[str]) -> str:
-    listed = "".join(f"<li>{html.escape(item)}</li>" for item in items)
-    return f"<h2>{heading}</h2><ul>{listed}</ul>" if items else ""
+def _latex(value: object) -> str:
+    return _printable(str(value)).translate(_LATEX)
 
 
 @dataclass(frozen=True)
@@ -94,10 +86,6 @@ class Audit:
         sides = (self.group_names.get(side, side) for side in name.split(" against "))
         return _printable(level + colon + " against ".join(sides))
 
-    def _meanings(self) -> dict[str, str]:
-        present = set(self.table["metric"])
-        return {metric: meaning for metric, meaning in _MEANINGS.items() if metric in present}
-
     def _readable(self, metric: str) -> pd.DataFrame:
         def percent(value: float) -> str:
             return "undefined" if pd.isna(value) else f"{100 * value:.1f}"
@@ -115,11 +103,22 @@ class Audit:
             }
         )
 
+    def _tables(self) -> list[tuple[str, str, pd.DataFrame]]:
+        """Each metric that was measured, its meaning, and its table."""
+        present = set(self.table["metric"])
+        return [
+            (name, _MEANINGS[name], self._readable(name)) for name in _MEANINGS if name in present
+        ]
+
+    def _fill(self, template: str, more: dict[str, Any], **options: Any) -> str:
+        parts = {"summary": self.summary, "tables": self._tables(), "notes": [*self.notes, _CAVEAT]}
+        return fill(Path(__file__).with_name(template), parts | more, **options)
+
     def to_text(self) -> str:
         """The summary, a table for each metric, and the notes."""
         parts = [
-            f"{meaning} ({metric})\n{self._readable(metric).to_string(index=False, col_space=10)}"
-            for metric, meaning in self._meanings().items()
+            f"{meaning} ({metric})\n{table.to_string(index=False, col_space=10)}"
+            for metric, meaning, table in self._tables()
         ]
         summary, notes = ("\n".join(map(_printable, each)) for each in (self.summary, self.notes))
         return "\n\n".join([summary, *parts, f"{notes}\n{_CAVEAT}"]) + "\n"
@@ -138,19 +137,8 @@ class Audit:
 
     def to_latex(self) -> str:
         """The summary, and a `tabular` for each metric. A last comment names any font it needs."""
-        parts = [_latex(" ".join(self.summary))]
-        for metric, meaning in self._meanings().items():
-            table = self._readable(metric)
-            # The braces keep a name that begins with [ or * from being read as an option of \\.
-            header, *rows = (
-                " & ".join(f"{{{_latex(cell)}}}" for cell in row) + r" \\"
-                for row in (table.columns, *table.to_numpy())
-            )
-            title = rf"\multicolumn{{{table.shape[1]}}}{{l}}{{{_latex(meaning)}}} \\"
-            opening = rf"\begin{{tabular}}{{{'l' * (table.shape[1] - 3)}rrr}}"
-            lines = [opening, title, r"\hline", header, r"\hline", *rows]
-            parts.append("\n".join([*lines, r"\end{tabular}"]))
-        text = "\n\n".join([*parts, _latex(" ".join([*self.notes, _CAVEAT]))]) + "\n"
+        marks = {"variable_start_string": "<<", "variable_end_string": ">>"}
+        text = self._fill("report.tex", {}, finalize=_latex, **marks)
         if letters := "".join(dict.fromkeys(_NEEDS_A_FONT.findall(text))):
             text += (
                 f"% pdfLaTeX cannot set {letters}. Compile with LuaLaTeX or XeLaTeX, and choose a "
@@ -159,6 +147,7 @@ class Audit:
         return text
 
     def _plot(self, rows: pd.DataFrame, title: str, line: float | None) -> str:
+        """A plot as SVG in base64, or "" if there is nothing to draw."""
         from hatelib.display.plots import intervals
         from hatelib.workspace.figures import render
 
@@ -177,31 +166,14 @@ class Audit:
         hue = "model" if "model" in shown else None
         figure = intervals(shown, y="group", hue=hue, column="metric", title=title, line=line)
         render(figure, image, "", "svg")
-        data = base64.b64encode(image.getvalue()).decode()
-        return f'<img alt="{title}, with 95% intervals" src="data:image/svg+xml;base64,{data}">'
+        return base64.b64encode(image.getvalue()).decode()
 
     def to_html(self) -> str:
         """One self-contained page, with plots."""
         is_gap = self.table["group"].str.fullmatch("gap|gap: .*")
-        title = html.escape(self.title)
-        said = [html.escape(each) for each in self.summary if not each.startswith(NEXT)]
-        steps = [each.removeprefix(NEXT) for each in self.summary if each.startswith(NEXT)]
-        body = [
-            f"<h1>{title}</h1>",
-            *(f"<p><b>{each}</b></p>" for each in said[:1]),
-            *(f"<p>{each}</p>" for each in said[1:]),
-            _section("Next steps", [step[0].upper() + step[1:] for step in steps]),
-            self._plot(self.table[~is_gap], "Who is flagged", None),
-            self._plot(self.table[is_gap], "Gaps between groups", 0),
-            *(
-                f"<h2>{meaning} <small>({metric})</small></h2>"
-                + self._readable(metric).to_html(index=False, border=0)
-                for metric, meaning in self._meanings().items()
-            ),
-            _section("Notes", [*self.notes, _CAVEAT]),
-        ]
-        head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        return (
-            f'<!doctype html>\n<html lang="en"><head>{head}<title>{title}</title>'
-            f"<style>{_STYLE}</style></head><body>\n" + "\n".join(body) + "\n</body></html>\n"
-        )
+        kinds = {"Who is flagged": (~is_gap, None), "Gaps between groups": (is_gap, 0)}
+        plots = {
+            name: self._plot(self.table[rows], name, line) for name, (rows, line) in kinds.items()
+        }
+        more = {"title": self.title, "plots": plots, "NEXT": NEXT}
+        return self._fill("report.html", more, autoescape=True)
