@@ -17,23 +17,6 @@ from hatelib.data.corpora import load_corpus
 from hatelib.errors import HatelibError
 
 KINDS = ("harmless", "offensive", "hate")
-# For a model card: who made each training corpus, and on what terms it is offered.
-CREDITS = {
-    "dynahate": (
-        "Vidgen, Thrush, Waseem and Kiela (2021); written and labelled by trained annotators. As "
-        "cleaned by Röttger, Nozza, Bianchi and Hovy (2022)",
-        "none stated",
-    ),
-    "mhs": (
-        "Kennedy and others (2020); crowd labels, made binary by Röttger and others (2022)",
-        "none stated in this copy",
-    ),
-    "hatexplain": (
-        "Mathew and others (2021); crowd labels, in the copy of Clarke and others (2023)",
-        "MIT at its origin",
-    ),
-    "davidson": ("Davidson, Warmsley, Macy and Weber (2017); crowd labels", "MIT"),
-}
 
 
 def _table(texts: pd.Series, hateful: pd.Series) -> pd.DataFrame:
