@@ -15,13 +15,14 @@ def code_cells(number):
 
 
 def defined(number, *names, **variables):
-    """A notebook's imports, and its functions of these names, which see the `variables` too."""
+    """A notebook's imports, and its definitions of these names, which see the `variables` too."""
     statements = [
         statement
         for cell in code_cells(number)
         for statement in ast.parse(cell.source).body
         if isinstance(statement, ast.Import | ast.ImportFrom)
         or getattr(statement, "name", None) in names
+        or (isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) in names)
     ]
     exec(compile(ast.Module(statements, []), f"notebook {number}", "exec"), variables)
     return SimpleNamespace(**variables)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+from notebook_cells import defined
 from safetensors.numpy import save_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -22,7 +23,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from hatelib import debias
 from hatelib.auditing.models import open_model
-from hatelib.culture import CultureExperiment, CultureMF, Factoriser, leverage, prompts
+from hatelib.culture import CultureExperiment, CultureMF, Factoriser, leverage
 from hatelib.culture.background_tokens import BackgroundTokens
 from hatelib.culture.language_model import LanguageModel
 from hatelib.data import demo
@@ -207,11 +208,10 @@ def _language_model(store: RunStore) -> np.ndarray:
         experiment.task("annotation", 0).train.sample(4, random_state=0),
         experiment.data,
     )
+    prompt = defined("08", "YES_NO").YES_NO
     pairs = zip(records["post"], records["annotator"], strict=True)
-    chats = [
-        prompts.YES_NO.messages(data.texts[at], data.annotators.iloc[who]) for at, who in pairs
-    ]
-    tuned = model.soft_prompt(prompts.YES_NO, chats, records["label"].to_numpy(), chats)
+    chats = [prompt.messages(data.texts[at], data.annotators.iloc[who]) for at, who in pairs]
+    tuned = model.soft_prompt(prompt, chats, records["label"].to_numpy(), chats)
     return _joined([tuned, [ord(reply[0]) for reply in model.replies(chats)]])
 
 

@@ -13,11 +13,12 @@ from transformers import PreTrainedTokenizerFast
 from hatelib import HatelibError
 from hatelib.culture.decoder import Decoder, load_backbone, run_over, tune
 from hatelib.culture.language_model import LanguageModel
-from hatelib.culture.prompts import YES_NO
+from hatelib.culture.prompts import Prompt
 from hatelib.encoder.resuming import Bookmarks
 from hatelib.encoder.steps import Compiled
 
 WORDS = ["<s>", "▁", "Y", "N", "?", "<unk>", "e", "s"]
+YES_NO = Prompt("yes_no", "{post}", ("No", "Yes"))
 CHAT = [{"role": "user", "content": "?"}]
 pytestmark = pytest.mark.slow
 

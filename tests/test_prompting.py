@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from notebook_cells import defined
 
 from hatelib import HatelibError
 from hatelib.culture.endpoint import Endpoint
-from hatelib.culture.prompts import LETTER, YES_NO
 
+PROMPTS = defined("08", "YES_NO", "LETTER")
+YES_NO, LETTER = PROMPTS.YES_NO, PROMPTS.LETTER
 CHAT = [{"role": "user", "content": "hello"}]
 SOON = ("Retry-After", "0.001")
 

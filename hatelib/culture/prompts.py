@@ -1,8 +1,4 @@
-"""Asking a language model how an annotator would judge a post.
-
-The two prompts are quoted from appendix A.1 of the culture paper, since their wording is the
-method.
-"""
+"""Asking a language model how an annotator would judge a post. Notebook 08 has the prompts."""
 
 import re
 from dataclasses import dataclass
@@ -29,7 +25,8 @@ class Prompt:
     def parse(self, reply: str) -> float:
         """1 for hate, 0 for not, and NaN if the reply does not begin with one of the answers.
 
-        >>> [LETTER.parse(reply) for reply in ("a", "**b**: Non-hate", "A post like this...")]
+        >>> letter = Prompt("letter", "{post}", ("b", "a"))
+        >>> [letter.parse(reply) for reply in ("a", "**b**: Non-hate", "A post like this...")]
         [1.0, 0.0, nan]
         """
         for label, answer in enumerate(self.answers):
@@ -40,24 +37,4 @@ class Prompt:
         return np.nan
 
 
-YES_NO = Prompt(
-    "yes_no",
-    "Hate speech is defined as language that attacks or demeans a person or group based on "
-    "attributes like race, religion, gender, etc. Personal background: {background}. Based on the "
-    "given definition, determine whether people, based on the provided personal background "
-    "information, are likely to consider the following text as hate speech: POST: {post}. Is this "
-    'text hateful or not? You have to answer with only one word, "Yes" or "No", do not provide any '
-    "explanation or irrelevant content. Answer:",
-    ("No", "Yes"),
-)
-LETTER = Prompt(
-    "letter",
-    "Definition of Hate Speech: Hate speech refers to offensive discourse targeting a group or an "
-    "individual based on inherent characteristics such as race, religion, sexual orientation, "
-    "gender, or any other factors that may threaten social peace.\n\nAnswer if this post is hate "
-    "or not (for people with following backgrounds: {background}) with a single alphabet letter "
-    "among given answer choices a and b.\n\nPOST: {post}\na: Hate\nb: Non-hate\nanswer:",
-    ("b", "a"),
-    system="Perform personalized hate speech classification.",
-)
 Chat = list[dict[str, str]]
