@@ -18,7 +18,7 @@ SIX = defined("06", "pooled", "count_pairs", "share_errors", "effect_columns", "
 EIGHT = defined(
     "08",
     *("judge", "judge_all", "lead", "on_the_parts", "where_both_agree"),
-    *("over_rival", "failures_to_answer", "worth_in_words"),
+    *("above_zero", "near_zero", "over_rival", "failures_to_answer", "worth_in_words"),
     *("after_meeting", "meet", "learning_curves", "judgements_worth", "price"),
 )
 
@@ -76,6 +76,21 @@ def scored(**accuracy):
         posts.assign(record=posts["post"], model=name, score=1.0 * (posts["post"] < 400 * share))
         for name, share in accuracy.items()
     )
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "positive", "none"),
+    [
+        (0.04, 0.09, HOLDS, FAILS),
+        (-0.005, 0.005, FAILS, HOLDS),
+        (-0.05, 0.05, UNCLEAR, UNCLEAR),
+        (-0.02, -0.01, FAILS, HOLDS),
+        (np.nan, np.nan, UNCLEAR, UNCLEAR),
+    ],
+)
+def test_verdicts(low, high, positive, none):
+    effect = pd.Series({"low": low, "high": high})
+    assert (EIGHT.above_zero(effect, 0.01), EIGHT.near_zero(effect, 0.03)) == (positive, none)
 
 
 def design(tenth=0.7, **without):

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 from scipy import stats
@@ -9,7 +8,6 @@ from hatelib.data.corpora import FOUNTA
 from hatelib.data.labels import BINARY
 from hatelib.metrics import auc, contrast, group_metrics, wilson
 from hatelib.metrics.intervals import newcombe
-from hatelib.papers.verdicts import FAILS, HOLDS, UNCLEAR, above_zero, near_zero
 
 
 def random_rows(seed, n=300):
@@ -99,22 +97,3 @@ def test_auc_and_its_interval():
     assert value == pytest.approx(sk.roc_auc_score(positive, score))
     draws = [sk.roc_auc_score(positive[at], score[at]) for at in rng.integers(400, size=(400, 400))]
     assert [low, high] == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.015)
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "positive", "negative", "none"),
-    [
-        (0.04, 0.09, HOLDS, FAILS, FAILS),
-        (-0.005, 0.005, FAILS, FAILS, HOLDS),
-        (-0.05, 0.05, UNCLEAR, UNCLEAR, UNCLEAR),
-        (-0.02, -0.01, FAILS, HOLDS, HOLDS),
-        (np.nan, np.nan, UNCLEAR, UNCLEAR, UNCLEAR),
-    ],
-)
-def test_verdicts(low, high, positive, negative, none):
-    effect = pd.Series({"low": low, "high": high})
-    assert (above_zero(effect), above_zero(effect, sign=-1), near_zero(effect)) == (
-        positive,
-        negative,
-        none,
-    )
