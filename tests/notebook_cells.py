@@ -11,7 +11,8 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 
 def code_cells(number):
     (path,) = NOTEBOOKS.glob(f"{number}_*.ipynb")
-    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    return [cell for cell in cells if "colab" not in cell.metadata.get("tags", [])]
 
 
 def defined(number, *names, **variables):
