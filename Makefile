@@ -37,8 +37,9 @@ CHOICES = --profile="$$PROFILE" --corpus="$$CORPUS" --corpus-file="$$CORPUS_FILE
 # exec, so that a signal to make reaches the runner and not a shell.
 RUN = exec "$(PY)" -m hatelib run $(CHOICES) --scheduler="$$SCHEDULER" \
 	$(if $(JOBS),--jobs="$(JOBS)")
+WITH_OTTER = PYTHONPATH="$$PWD/build/marking$${PYTHONPATH:+:$$PYTHONPATH}" "$(PY)"
 
-.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast gate lint lab restore site bench help $(NOTEBOOKS) $(NUMBERS)
+.PHONY: all figures long detector accept runs long-runs demo setup test test-all test-fast gate lint lab restore assignment marks site bench help $(NOTEBOOKS) $(NUMBERS)
 .NOTPARALLEL:
 
 all: setup  ## run every notebook, training its standard runs; `make 03` runs one
@@ -69,10 +70,10 @@ demo: setup  ## run every notebook offline, on generated data, into build/demo
 $(NOTEBOOKS) $(NUMBERS): setup
 	@$(RUN) $@
 
-test: setup  ## run the tests, the demo among them
+test: setup build/marking/ready  ## run the tests, the demo among them
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder -m "not thorough"
 
-test-all: setup build/peers/ready  ## run those too of PyTorch, the JAX backend, the cluster and the rarer methods and files
+test-all: setup build/marking/ready build/peers/ready  ## run those too of PyTorch, the JAX backend, the cluster and the rarer methods and files
 	"$(PY)" -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 gate: setup  ## check that `make figures` gives every committed table again, from every published run
@@ -92,6 +93,16 @@ lab: setup  ## open the notebooks in JupyterLab
 
 restore: setup  ## put notebooks/, figures/ and runs/ back as they came, keeping yours; NOTEBOOK=03 picks one
 	@"$(PY)" -m hatelib restore $(NOTEBOOK)
+
+assignment: setup build/marking/ready  ## write a student's and a teacher's copy into build/assignment; SEED=... is your secret
+	@$(WITH_OTTER) assignment/build.py
+
+marks: setup build/marking/ready  ## mark the notebooks in the folder SUBMISSIONS=... into a CSV
+	@$(WITH_OTTER) build/assignment/teacher/mark.py "$${SUBMISSIONS:?Name a folder of notebooks}"
+
+build/marking/ready: assignment/requirements.txt | setup
+	"$(PY)" -m pip install --quiet --no-deps --upgrade --target $(@D) --requirement $<
+	@touch $@
 
 site: setup  ## turn the executed notebooks and the docs into a book in build/site
 	@"$(PY)" -m hatelib site $(CHOICES)
