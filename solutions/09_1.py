@@ -1,5 +1,6 @@
-"""A new method is a loss and a class. One fold's validation scores show only that it runs. It may
-merely shift one group's scores, so judge it at equal recall: put it in `methods`, and run on."""
+"""A new method is a loss and a class. Read its rows from the top: a gain that vanishes at equal
+recall was only a threshold, and one that vanishes at equal recall in each group was only leniency
+to one group. One fold has wide intervals, so leave out `folds` before you believe a gain."""
 
 from hatelib.debias import Method
 from hatelib.debias.losses import task_loss
@@ -27,5 +28,6 @@ class GapPenalty(Method):
         trainer.fit(penalised_loss, parts=["encoder", "classifier"], strength=self.strength)
 
 
-tried = {each.name: experiment.run(each).validation_scores for each in (Baseline(), GapPenalty())}
-show(pd.DataFrame(tried).T.round(3))
+judged = experiment.compare(GapPenalty(), folds=1)
+rates_of_each = pick(judged, metric=["toxic_fpr", "toxic_recall"], group=[first, second])
+show(wide(rates_of_each, "control", ["metric", "group"], signed=True), "Minus the baseline.")

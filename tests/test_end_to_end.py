@@ -107,7 +107,7 @@ def test_the_demo_runs_every_notebook_and_solution_once(demo_run, project):
         assert not re.search("HOLDS|DOES NOT HOLD|something else|not run on", shown(demo_run, name))
     assert re.search("Right.*\n.*Not yet", shown(demo_run, "01"))
     assert "**Right.**" in shown(demo_run, "02")
-    assert ">Yours<" in shown(demo_run, "09")
+    assert "Yours" in set(pd.read_csv(demo_run / "figures" / "09_changes.csv")["method"])
     assert all("has the same code" in shown(demo_run, number) for number in ("03", "04"))
     assert "`make long PROFILE=demo PARAMS=" in shown(demo_run, "11")
     assert not (project / "empty").exists()

@@ -1,4 +1,4 @@
-"""Trying a method that a notebook spells out, and that a reader may have edited."""
+"""Whether a reader has edited a method that a notebook spells out."""
 
 import ast
 import dis
@@ -8,14 +8,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-import pandas as pd
-
-from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline
-from hatelib.debias.results import Results
-from hatelib.metrics.tidy import wide
-from hatelib.papers.dialect_runs import main_measures
 
 _MISSING = object()
 # What Python and `dataclass` put in a class, and the name, which only labels results.
@@ -72,17 +66,3 @@ def edits(yours: Method, original: Method) -> list[str]:
         values = (inspect.getattr_static(each, name, _MISSING) for each in (yours, original))
         found += _differences(name, *values)
     return sorted(set(found))
-
-
-def beside_the_original(
-    experiment: Experiment, yours: Method, original: Method, sampling: str = "natural"
-) -> pd.DataFrame:
-    """The test scores of the baseline, hatelib's method and yours, which this trains."""
-    methods = {"baseline": Baseline(), original.name: original, "Yours": yours}
-    predictions = pd.concat(
-        experiment.predictions(method, sampling=sampling).assign(method=name)
-        for name, method in methods.items()
-    )
-    results = Results(experiment.corpus, predictions)
-    scores = pd.concat(results.scores(method=name).assign(method=name) for name in methods)
-    return wide(main_measures(scores, experiment.corpus.groups), "method", ["metric", "group"])
