@@ -7,8 +7,6 @@ import platform
 
 import numpy as np
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # From glibc's malloc.h.
-_MB = 2**20
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _ALIGNMENT = 64  # XLA reads only arrays whose address is a multiple of this many bytes.
 
@@ -24,16 +22,6 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 def is_aligned(array: np.ndarray) -> bool:
     """Whether XLA can read an array where it lies."""
     return array.flags.carray and array.ctypes.data % _ALIGNMENT == 0
-
-
-def keep_freed_memory() -> None:
-    """Let the next step reuse the buffers of the last. Does nothing without glibc.
-
-    By default glibc returns them, and every step pays again to fault their pages in.
-    """
-    if _GLIBC:
-        for option, size in ((_TRIM_THRESHOLD, 256), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
-            ctypes.CDLL(None).mallopt(option, size * _MB)
 
 
 def release_memory() -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hatelib.encoder.allocator import is_aligned, keep_freed_memory, trim_memory
+from hatelib.encoder.allocator import is_aligned, trim_memory
 from hatelib.encoder.backend import Tensor, keras
 from hatelib.runs.device import gpu
 
@@ -72,7 +72,6 @@ class Compiled(keras.Model):
         self.built = True
         self.jit_compile = is_compiled()
         self._traces: Callable[[], dict[str, Any]] = functools.cache(dict)  # Hidden from Keras.
-        keep_freed_memory()
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 
