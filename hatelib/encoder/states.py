@@ -1,9 +1,7 @@
 """Token states of many texts, and the batches that a trainable top takes from them."""
 
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from io import FileIO
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +10,6 @@ from hatelib.encoder.allocator import aligned_zeros
 from hatelib.progress import progress
 
 _POOL = 50
-_OPEN_FILES = 100  # Well under the limit of a process, which may be 256.
 
 
 class TokenStates(ABC):
@@ -62,17 +59,12 @@ class StatesOnDisk(TokenStates):
             for path, lengths in shards
             for start in np.cumsum(lengths) - lengths
         ]
-        self._files: dict[Path, FileIO] = {}
-        weakref.finalize(self, _close, self._files)
 
     def _copy(self, text: int, into: np.ndarray) -> None:
         path, offset = self._places[text]
-        if (file := self._files.get(path)) is None:
-            if len(self._files) == _OPEN_FILES:
-                self._files.popitem()[1].close()
-            file = self._files[path] = path.open("rb", buffering=0)
-        file.seek(offset)
-        file.readinto(into.data)
+        with path.open("rb", buffering=0) as file:
+            file.seek(offset)
+            file.readinto(into.data)
 
 
 class StatesOnDemand(TokenStates):
@@ -123,11 +115,6 @@ class JoinedStates(TokenStates):
             self._first._copy(text, into)
         else:
             self._second._copy(beyond, into)
-
-
-def _close(files: dict[Path, FileIO]) -> None:
-    for file in files.values():
-        file.close()
 
 
 def shuffled_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> list[np.ndarray]:
