@@ -11,7 +11,6 @@ from hatelib.data import demo, sources
 from hatelib.data.cleaning import clean, decode
 from hatelib.data.copies import wording
 from hatelib.data.judgements import hate_labels, read_attributes, read_judgements
-from hatelib.data.table_store import TableStore
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.values import Names
@@ -61,12 +60,6 @@ class Annotations:
             other.annotators
         )
         return same_tables and (self.name, self.texts) == (other.name, other.texts)
-
-    def save(self, workspace: TableStore) -> None:
-        """Hand the data on to readers' own notebooks."""
-        workspace.save("culture_records", self.records, dataset=self.name)
-        workspace.save("culture_posts", pd.DataFrame({"text": self.texts}))
-        workspace.save("culture_annotators", self.annotators)
 
 
 def _cleaned(text: str, dataset: str) -> str:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from hatelib.data import demo, schemes, sources
 from hatelib.data.labels import GROUPS, Scheme
-from hatelib.data.table_store import TableStore
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.columns import Columns
@@ -40,11 +39,6 @@ class Corpus:
     def votes(self) -> pd.DataFrame:
         """Each text's `votes_<class>` from its annotators. Most corpora have no such columns."""
         return self.tweets.filter(regex="^votes_")
-
-    def save(self, workspace: TableStore) -> None:
-        """Hand the corpus on to readers' own notebooks."""
-        facts = {"benign": self.scheme.benign, "toxic": self.scheme.toxic, "groups": self.groups}
-        workspace.save("tweets", self.tweets, corpus=self.name, **facts)
 
 
 def _davidson() -> Corpus:
