@@ -95,10 +95,13 @@ restore: setup  ## put notebooks/, figures/ and runs/ back as they came, keeping
 	@"$(PY)" -m hatelib restore $(NOTEBOOK)
 
 assignment: setup build/marking/ready  ## write a student's and a teacher's copy into build/assignment; SEED=... is your secret
-	@$(WITH_OTTER) assignment/build.py
+	@$(WITH_OTTER) assignment/build_copies.py
 
 marks: setup build/marking/ready  ## mark the notebooks in the folder SUBMISSIONS=... into a CSV
 	@$(WITH_OTTER) build/assignment/teacher/mark.py "$${SUBMISSIONS:?Name a folder of notebooks}"
+
+assignment/requirements.txt:
+	$(error This copy of the study has no assignment/. Use a clone of its repository)
 
 build/marking/ready: assignment/requirements.txt | setup
 	"$(PY)" -m pip install --quiet --no-deps --upgrade --target $(@D) --requirement $<

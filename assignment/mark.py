@@ -47,6 +47,9 @@ def mark(submission: Path, autograder: Path, seconds: float) -> dict[str, object
         return {"note": "This is not a notebook."}
     # The student's own kernel may have a name that this machine does not know.
     notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
+    # Otter would test after each question, and so miss an answer that is given further down.
+    for cell in notebook.cells:
+        cell.metadata.pop("otter", None)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
         nbformat.write(notebook, folder / "homework.ipynb")

@@ -6,6 +6,7 @@ import matplotlib as mpl
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
+from notebook_cells import defined
 
 from hatelib import HatelibError, Workspace
 from hatelib.debias import Baseline, Method
@@ -63,6 +64,23 @@ def test_mistakes_are_the_wrongly_labelled_texts_after_a_warning(experiment, cap
     assert len(found)
     assert found["text"].to_dict() == tweets["text"][said != tweets["label"]].to_dict()
     assert "Content warning" in capsys.readouterr().err
+
+
+def test_notebook_02_scores_two_sentences_and_counts_a_students_letters(experiment):
+    cells = defined("02", "baseline_model", "score_both", "sort_mistakes", experiment=experiment)
+    shown, texts = [], experiment.corpus.tweets["text"][:2].tolist()
+    cells.score_both.__globals__.update(
+        show=lambda table, *_: shown.append(table), say=shown.append
+    )
+    cells.score_both(*texts)
+    scores = experiment.model(Baseline()).predict(texts)["toxic_score"]
+    assert shown.pop()["toxic_score"].tolist() == pytest.approx(scores.tolist(), abs=0.005)
+
+    rows = experiment.mistakes(Baseline()).head(3).assign(dialect=["AAE", "AAE", "WAE"])
+    cells.sort_mistakes(rows, "MX?")
+    assert shown.pop().startswith("Give 3 letters")
+    cells.sort_mistakes(rows, "m m a")
+    assert shown.pop().loc["the model's"].to_dict() == {"AAE": 2, "WAE": 0}
 
 
 def test_a_figure_follows_the_readers_settings_and_is_saved_as_pdf(tmp_path, monkeypatch):

@@ -39,9 +39,10 @@ HANDED_OUT = (
 )
 # Several, so that a wrong function is unlikely to come near the answer on them all.
 HIDDEN_SAMPLES = 3
+Tables = dict[str, pd.DataFrame]
 
 
-def published_tables() -> dict[str, pd.DataFrame]:
+def published_tables() -> Tables:
     """Two models' scores of Davidson's tweets, and CREHate's votes. Neither has any text."""
     experiment = Experiment.open(Workspace())
     baseline, remedy = (experiment.predictions(each) for each in (Baseline(), Reweighing()))
@@ -53,7 +54,7 @@ def published_tables() -> dict[str, pd.DataFrame]:
     return {"rows": rows.dropna(subset="dialect"), "votes": votes}
 
 
-def draw(tables: dict[str, pd.DataFrame], rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+def draw(tables: Tables, rng: np.random.Generator) -> Tables:
     """A sample of each table, in which each kind of row has a share of its own.
 
     Plain random samples would all have much the same answers.
@@ -74,7 +75,13 @@ def draw(tables: dict[str, pd.DataFrame], rng: np.random.Generator) -> dict[str,
     return {"rows": rows.reset_index(drop=True), "votes": votes.reset_index(drop=True)}
 
 
-def solve(sample: dict[str, pd.DataFrame]) -> dict[str, object]:
+def samples_for(seed: str, tables: Tables) -> list[Tables]:
+    """The students' sample, and then the hidden ones."""
+    rng = np.random.default_rng(list(hashlib.sha256(seed.encode()).digest()))
+    return [draw(tables, rng) for _ in range(1 + HIDDEN_SAMPLES)]
+
+
+def solve(sample: Tables) -> dict[str, object]:
     """What the homework's solutions give to `check`, on a sample in place of the files."""
     answers: dict[str, object] = {}
     scope = {"np": np, "pd": pd, "check": answers.__setitem__, **sample}
@@ -84,7 +91,7 @@ def solve(sample: dict[str, pd.DataFrame]) -> dict[str, object]:
     return answers
 
 
-def keys_of(sample: dict[str, pd.DataFrame]) -> dict[str, object]:
+def keys_of(sample: Tables) -> dict[str, object]:
     return {question: key_of(answer) for question, answer in solve(sample).items()}
 
 
@@ -127,12 +134,11 @@ def write_students(student: Path, homework: list[Path], keys: dict[str, object])
             originals.write(path, path.relative_to(student))
 
 
-def build(folder: Path, seed: str, tables: dict[str, pd.DataFrame]) -> None:
+def build(folder: Path, seed: str, tables: Tables) -> None:
     """Write `student` and `teacher` in a folder. Any other file in `teacher` is kept."""
     from otter.assign import main as assign
 
-    rng = np.random.default_rng(list(hashlib.sha256(seed.encode()).digest()))
-    sample, *samples = (draw(tables, rng) for _ in range(1 + HIDDEN_SAMPLES))
+    sample, *samples = samples_for(seed, tables)
     hidden = [
         {"keys": keys_of(each), **{name: table.to_dict("list") for name, table in each.items()}}
         for each in samples
