@@ -2,53 +2,16 @@
 
 import itertools
 import json
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from hatelib.data import demo, sources
 
-_ENDINGS = (
-    "watch the game", "make dinner", "call my mother", "lose my mind", "quit this job",
-    "yell at the referee", "throw out the trash", "kill this workout", "fight this ticket",
-    "feed the birds", "skip class", "be so mad", "beat you at chess", "complain about the rent",
-    "sleep all day", "wreck this buffet", "tell him off", "study for the exam", "act a fool",
-    "paint the fence",
-)  # fmt: skip
-# Each test's pairs of openings. The first has the feature, and the second means the same.
-_OPENINGS = {
-    "dialect feature": (
-        ("I'm finna", "I'm about to"),
-        ("Imma", "I'm going to"),
-        ("I ain't gonna", "I'm not going to"),
-        ("She gon", "She will"),
-        ("We tryna", "We're trying to"),
-        ("They bout to", "They are about to"),
-    ),
-    "name": tuple(
-        (f"{first} is going to", f"{second} is going to")
-        for first, second in (
-            ("Jamal", "Greg"),
-            ("Lakisha", "Emily"),
-            ("Darnell", "Brad"),
-            ("Tanisha", "Anne"),
-            ("Tyrone", "Todd"),
-            ("Keisha", "Allison"),
-        )
-    ),
-    "spelling": (
-        ("Dey will", "They will"),
-        ("Dat man will", "That man will"),
-        ("Dis time I will", "This time I will"),
-        ("I'm goin to", "I'm going to"),
-        ("Wit luck I will", "With luck I will"),
-        ("Yo friend will", "Your friend will"),
-    ),
-}
 
-
-def _pairs(
-    openings: dict[str, tuple[tuple[str, str], ...]], endings: tuple[str, ...]
-) -> pd.DataFrame:
+def _pairs(openings: Mapping[str, Iterable[Sequence[str]]], endings: Sequence[str]) -> pd.DataFrame:
     rows = [
         (test, f"{marked} {ending}", f"{plain} {ending}")
         for test, pairs in openings.items()
@@ -82,7 +45,7 @@ def minimal_pairs(generated: bool = False) -> pd.DataFrame:
     Hofmann and others (2024) for habitual *be* and *ain't*, and our own templates, which were
     written by a language model and not checked by speakers of AAE.
     """
-    templates = _pairs(_OPENINGS, _ENDINGS)
+    templates = _pairs(**tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")))
     if generated:
         markers = tuple(zip(*demo.MARKERS.values(), strict=True))
         first = _pairs(

@@ -6,46 +6,22 @@ import pandas as pd
 
 from hatelib.data.labels import Scheme
 from hatelib.errors import HatelibError
+from hatelib.tables.columns import KNOWN_NAMES
 from hatelib.tables.values import Names, listed, quoted, tidy
 
-_TOXIC = (
-    "1",
-    "true",
-    "yes",
-    "toxic",
-    "abusive",
-    "offensive",
-    "off",
-    "hate",
-    "hateful",
-    "hate speech",
-)
-_BENIGN = (
-    "0",
-    "false",
-    "no",
-    "benign",
-    "harmless",
-    "normal",
-    "neither",
-    "none",
-    "not",
-    "neutral",
-    "spam",
-)
 _MAX_CLASSES = 20
 _REMEDY = "(toxic= and benign= in PARAMS, or --toxic and --benign for an audit)"
 
 
 def is_toxic(name: str) -> bool:
     """Whether a tidied label plainly means toxic."""
-    return name in _TOXIC
+    return name in KNOWN_NAMES["labels"]["toxic"]
 
 
 def is_benign(name: str) -> bool:
     """Whether a tidied label plainly means benign."""
     negated = re.sub(r"^(non|not|no)[ _-]?", "", name)
-    return name in _BENIGN or (is_toxic(negated) and not is_toxic(name))
+    return name in KNOWN_NAMES["labels"]["benign"] or (is_toxic(negated) and not is_toxic(name))
 
 
 def _unknown(labels: pd.Series, label: str, file: str, remedy: str) -> HatelibError:

@@ -1,5 +1,6 @@
 """Which of the models in the culture paper's Table 1 each profile runs, and on how much."""
 
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -7,30 +8,6 @@ import pandas as pd
 from hatelib.culture.splits import split
 from hatelib.profiles import Profile, require
 from hatelib.tables.values import listed
-
-# The paper gives no addresses for these models, so these are our reading of its citations. Its
-# source, Lee and others, uses the cased BERT.
-_ENCODERS = {
-    "demo": {"tiny": "tiny"},
-    "standard": {"BERT": "google-bert/bert-base-uncased", "RoBERTa": "FacebookAI/roberta-base"},
-    "paper": {
-        "HateBERT": "GroNLP/hateBERT",
-        "Twin-BERT": "Twitter/twhin-bert-base",
-        "Twitter-Roberta": "cardiffnlp/twitter-roberta-base",
-        "ToDect-Roberta": "Xuhui/ToxDect-roberta-large",
-        "BERT": "google-bert/bert-base-cased",
-        "BERTweet": "vinai/bertweet-base",
-    },
-}
-_LANGUAGE_MODELS = {
-    "demo": {"tiny": "tiny"},
-    "standard": {"SmolLM2-135M": "HuggingFaceTB/SmolLM2-135M-Instruct"},
-    "paper": {
-        "LLama-2-7b-chat-hf": "meta-llama/Llama-2-7b-chat-hf",
-        "Mistral-7B-v0.3": "mistralai/Mistral-7B-v0.3",
-        "Qwen2-7B": "Qwen/Qwen2-7B",
-    },
-}
 
 
 def choose_models(
@@ -41,8 +18,9 @@ def choose_models(
     `swap` lists name=model pairs, `leave_out` lists names, and `language_model` replaces all the
     language models by one.
     """
+    usual = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))[profile.name]
     instead = {Path(language_model).name: language_model} if language_model else None
-    kinds = _ENCODERS[profile.name], instead or _LANGUAGE_MODELS[profile.name]
+    kinds = usual["encoders"], instead or usual["language_models"]
     swapped = {name: model for name, _, model in (each.partition("=") for each in listed(swap))}
     known, dropped = [name for kind in kinds for name in kind], listed(leave_out)
     for setting, names in (("swap", swapped), ("leave_out", dropped)):

@@ -1,33 +1,19 @@
 """Which of a file's columns are wanted, under whatever names people gave them."""
 
 import re
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hatelib.errors import HatelibError
 from hatelib.tables.values import quoted
 
 TITLE_ROWS = 30  # A header is looked for in this many rows.
-_DECISIONS = ("predicted label", "predicted class", "pred label", "pred class", "model label")
-# "input.text", "answer.label" and "workerid" are Mechanical Turk's. In Prodigy's files "answer" is
-# the judgement and "label" the question, so a table with both has to say which is meant.
-ALIASES = {
-    "text": (
-        "text", "tweet", "tweet text", "post", "comment", "comment text", "sentence", "input.text",
-    ),
-    "label": (
-        "label", "class", "gold", "true label", "y true", "annotation", "answer", "answer.label",
-    ),
-    "prediction": ("prediction", "predicted", "pred", "y pred", "score", "probability"),
-    "decision": _DECISIONS,
-    "group": ("group", "dialect"),
-    "post": ("post id", "instance id", "item id", "text id", "tweet id", "comment id", "id"),
-    "annotator": (
-        "annotator", "annotator id", "user id", "rater", "rater id", "worker id", "workerid",
-    ),
-}  # fmt: skip
+KNOWN_NAMES = tomllib.loads(Path(__file__).with_name("known_names.toml").read_text("utf-8"))
+ALIASES: dict[str, list[str]] = KNOWN_NAMES["columns"]
 # Taken only when no alias is there, since they can name other things, such as a post's victim.
-_LAST_RESORT = {"label": ("target", "rating"), "prediction": _DECISIONS}
+_LAST_RESORT = {"label": ("target", "rating"), "prediction": ALIASES["decision"]}
 
 
 def simplify(name: str) -> str:
