@@ -12,7 +12,7 @@ from hatelib.data.labels import GROUPS, Scheme
 from hatelib.errors import HatelibError
 from hatelib.tables import values
 from hatelib.tables.columns import Columns
-from hatelib.tables.reader import read_table
+from hatelib.tables.reader import Table, read_table
 from hatelib.tables.values import Names
 
 __all__ = ["Corpus", "load_corpus"]
@@ -79,23 +79,10 @@ def _refuse_ids(file: str | Path) -> None:
         )
 
 
-def _from_file(
-    name: str,
-    scheme: Scheme | None,
-    file: str | Path,
-    names: Mapping[str, str],
-    toxic: Names,
-    benign: Names,
-    groups: Names,
-    encoding: str,
-) -> Corpus:
-    if Path(file).expanduser().is_file():
-        _refuse_ids(file)
-    columns = Columns(("text", "label"), ("group",), names, _founta_layout, FOUNTA.classes)
-    table = read_table(file, columns, encoding)
+def _from_table(name: str, table: Table, toxic: Names, benign: Names, groups: Names) -> Corpus:
     table.drop_empty("text", "label")
     labels = values.tidy_all(table.rows["label"])
-    if scheme:
+    if scheme := FROM_FILE[name]:
         schemes.check_labels(labels, scheme, table.name)
     else:
         scheme = schemes.infer_scheme(labels, table.name, toxic, benign)
@@ -146,18 +133,19 @@ def load_corpus(
     `columns` names the file's "text", "label" or "group" column, `toxic` and `benign` sort its
     labels, and `groups` picks the two groups to compare. Its `encoding` is detected unless given.
     """
-    if name in FROM_FILE:
-        if not file:
-            raise HatelibError(
-                f"The corpus {name} is read from your own copy. Give its path as CORPUS_FILE. "
-                "Founta's text is given out on request (Zenodo record 3706866)."
-            )
-        return _from_file(
-            name, FROM_FILE[name], file, columns or {}, toxic, benign, groups, encoding
-        )
-    if name not in LOADERS:
+    if name in LOADERS:
+        if file:
+            raise HatelibError(f"The corpus {name} takes no file. Set the corpus to own or founta.")
+        return LOADERS[name]()
+    if name not in FROM_FILE:
         known = ", ".join([*LOADERS, *FROM_FILE])
         raise HatelibError(f"There is no corpus {name!r}. Choose from {known}.")
-    if file:
-        raise HatelibError(f"The corpus {name} takes no file. Set the corpus to own or founta.")
-    return LOADERS[name]()
+    if not file:
+        raise HatelibError(
+            f"The corpus {name} is read from your own copy. Give its path as CORPUS_FILE. "
+            "Founta's text is given out on request (Zenodo record 3706866)."
+        )
+    if Path(file).expanduser().is_file():
+        _refuse_ids(file)
+    wanted = Columns(("text", "label"), ("group",), columns or {}, _founta_layout, FOUNTA.classes)
+    return _from_table(name, read_table(file, wanted, encoding), toxic, benign, groups)
