@@ -86,27 +86,21 @@ class Fitter:
         split = replace(split, train=train)
         return Trainer(engines[classes], split, states, self._read, weights, bookmarks)
 
-    def data_of(self, split: Split) -> tuple[str, ...]:
-        """What identifies the texts, rows and pretrained weights of a run."""
-        return self._texts_key, split.key, self.encoder.pretrained
-
-    def settings_of(self, method: Method) -> dict[str, Any]:
-        """All the settings of a run."""
-        return {
-            "method": method.trained_by(),
-            "encoder": self.encoder.settings.without_model(),
-            "training": self.training,
-        }
-
-    def work(self, method: Method, split: Split) -> Work:
-        """The run that trains a method's network."""
+    def work(self, method: Method, split: Split, question: object = None, about: str = "") -> Work:
+        """The run that trains a method's network or, with a `question`, that network's answer."""
+        data, trained = (self._texts_key, split.key, self.encoder.pretrained), method.trained_by()
+        encoder, title = self.encoder.settings, f"{trained} on {split.title}"
         return Work.of(
-            "dialect",
-            self.data_of(split),
-            settings=self.settings_of(method),
-            precision=self.encoder.settings.precision,
-            title=f"{method.trained_by()} on {split.title}",
-            family=self.encoder.settings.family,
+            "dialect" if question is None else "answers",
+            data if question is None else (data, question),
+            settings={
+                "method": trained,
+                "encoder": encoder.without_model(),
+                "training": self.training,
+            },
+            precision=encoder.precision,
+            title=f"{about} of {title}" if about else title,
+            family=encoder.family,
         )
 
     def outputs(self, method: Method, split: Split, keep: bool) -> Arrays:

@@ -11,7 +11,6 @@ from hatelib.debias.model import Model, cleaned, heads_of_each
 from hatelib.profiles import require
 from hatelib.runs import code
 from hatelib.runs.array_files import Arrays
-from hatelib.runs.naming import Work
 
 
 class Panel:
@@ -29,21 +28,9 @@ class Panel:
             require(usable, name, method, "a method that needs no snapshot and no dialect")
 
     def _answer(
-        self,
-        method: Method,
-        question: object,
-        title: str,
-        compute: Callable[[], Arrays],
+        self, method: Method, question: object, about: str, compute: Callable[[], Arrays]
     ) -> Arrays:
-        fitter = self.experiment.fitter
-        work = Work.of(
-            "answers",
-            (fitter.data_of(self._split), question),
-            settings=fitter.settings_of(method),
-            precision=fitter.encoder.settings.precision,
-            title=f"{title} of {method.trained_by()} on {self._split.title}",
-            family=fitter.encoder.settings.family,
-        )
+        work = self.experiment.fitter.work(method, self._split, question, about)
         return self.experiment.store.result(work, compute)
 
     def _model(self, method: Method) -> Model:
