@@ -13,7 +13,6 @@ from hatelib.files import check_writable, to_csv, write_text
 from hatelib.progress import notice
 from hatelib.tables.values import listed
 
-_AUDIT_COLUMNS = ("label", "prediction", "text", "group", "control", "pair")
 _FORMATS = {"": "text", ".txt": "text", ".csv": "csv", ".html": "html", ".htm": "html"}
 _FORMATS |= {".json": "json", ".tex": "latex"}
 
@@ -24,7 +23,7 @@ class _Once(argparse.Action):
     def __call__(
         self, parser: argparse.ArgumentParser, namespace: Any, value: Any, option: Any = None
     ) -> None:
-        if getattr(namespace, self.dest) != self.default:
+        if getattr(namespace, self.dest) is not None:
             parser.error(f"{option} is given twice. Give it once, with commas between any values.")
         setattr(namespace, self.dest, value)
 
@@ -41,7 +40,7 @@ def _by_model(text: str, models: list[str], option: str) -> Any:
 
 def _check_written(args: argparse.Namespace, models: list[str]) -> None:
     """Refuse a file that cannot be written, is being read, or is named for two things."""
-    taken = [Path(each).expanduser() for each in (args.file, *models) if each]
+    taken = [Path(each).expanduser() for each in (args.source, *models) if each]
     for option, name in (("--output", args.output), ("--scores", args.scores)):
         if not name:
             continue
@@ -67,20 +66,10 @@ def _audit(args: argparse.Namespace) -> None:
         name for each in args.model for name in ([each] if Path(each).exists() else listed(each))
     ]
     _check_written(args, models)
-    result = audit(
-        args.file,
-        **reading.as_arguments(args, (*_AUDIT_COLUMNS, "identity")),
-        groups=args.groups,
-        threshold=args.threshold,
-        dialects=args.dialects,
-        model=models or None,
-        toxic_output=_by_model(args.toxic_output, models, "--toxic-output"),
-        intersections=args.intersections,
-        everything=args.all,
-        max_fpr=args.max_fpr,
-        output_function=_by_model(args.output_function, models, "--output-function"),
-        precision=args.precision,
-    )
+    options = reading.as_arguments(args, "format", "output", "scores") | {"model": models or None}
+    for name in options.keys() & {"toxic_output", "output_function"}:
+        options[name] = _by_model(options[name], models, f"--{name.replace('_', '-')}")
+    result = audit(**options)
     if kind == "csv" or output:  # Otherwise the report itself puts the summary on the screen.
         notice("\n".join(result.summary))
     if kind != "text" or output or not sys.stdout.isatty():  # And a text report, the notes.
@@ -105,7 +94,11 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(command=_audit)
     parser.register("action", None, _Once)
     parser.add_argument(
-        "file", nargs="?", action="store", help="labels, predictions, and texts or groups"
+        "source",
+        metavar="file",
+        nargs="?",
+        action="store",
+        help="labels, predictions, and texts or groups",
     )
     parser.add_argument(
         "--model",
@@ -113,35 +106,34 @@ def add_commands(commands: Any) -> None:
         default=[],
         help="a hub NAME[@REVISION], folder or saved model; with no file, the study's tests",
     )
-    parser.add_argument("--toxic-output", default="", help="the model's output that means toxic")
+    parser.add_argument("--toxic-output", help="the model's output that means toxic")
     parser.add_argument(
         "--output-function",
-        default="",
         help="sigmoid, softmax or none: what makes the model's outputs scores (default: its own)",
     )
     parser.add_argument(
         "--precision",
-        default="auto",
         help="float32 or bfloat16, for the model (default: bfloat16 if the processor has it)",
     )
-    parser.add_argument("--all", action="store_true", help="run all the tests, and not a sample")
+    parser.add_argument(
+        "--all", dest="everything", action="store_true", help="run all the tests, and not a sample"
+    )
     parser.add_argument(
         "--format", choices=sorted({*_FORMATS.values()}), help="default: by --output"
     )
     parser.add_argument("--output", "-o", help="write to this file, not standard output")
     parser.add_argument("--scores", metavar="FILE", help="write each row's score and flag, as CSV")
-    parser.add_argument("--groups", default="", help="two groups: the gap is first minus second")
+    parser.add_argument("--groups", help="two groups: the gap is first minus second")
     parser.add_argument("--threshold", type=float, help="flag scores from this up (default 0.5)")
     parser.add_argument(
         "--max-fpr", type=float, help="find the threshold that flags this share of harmless texts"
     )
     parser.add_argument("--dialects", action="store_true", help="tag texts despite a group column")
-    reading.add_options(parser, _AUDIT_COLUMNS)
+    reading.add_options(parser, ("label", "prediction", "text", "group", "control", "pair"))
     parser.add_argument(
         "--identities",
         dest="identity_column",
-        default="",
         metavar="NAMES",
         help="columns of overlapping groups",
     )
-    parser.add_argument("--intersections", default="", help="of identities, as in female+black")
+    parser.add_argument("--intersections", help="of identities, as in female+black")

@@ -4,24 +4,28 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "toxic": {"default": "", "help": "the toxic labels, comma-separated"},
-    "benign": {"default": "", "help": "the harmless labels, comma-separated"},
-    "skip_labels": {"default": "", "help": "leave out the rows with these labels"},
-    "label_threshold": {"type": float, "help": "fractional labels are toxic from this up"},
-    "encoding": {"default": "", "help": "of a text file (default: detected)"},
-}
-
 
 def add_options(parser: argparse.ArgumentParser, roles: Sequence[str]) -> None:
     """Add them to a command, with one to name the column for each of these roles."""
-    for name, settings in _OPTIONS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", **settings)
+    parser.add_argument("--toxic", help="the toxic labels, comma-separated")
+    parser.add_argument("--benign", help="the harmless labels, comma-separated")
+    parser.add_argument("--skip-labels", help="leave out the rows with these labels")
+    parser.add_argument(
+        "--label-threshold", type=float, help="fractional labels are toxic from this up"
+    )
+    parser.add_argument("--encoding", help="of a text file (default: detected)")
     for role in roles:
-        parser.add_argument(f"--{role}-column", default="", metavar="NAME")
+        parser.add_argument(f"--{role}-column", metavar="NAME")
 
 
-def as_arguments(args: argparse.Namespace, roles: Sequence[str]) -> dict[str, Any]:
-    """What was given for them, as `audit` and `train` take it."""
-    columns = {role: getattr(args, f"{role}_column") for role in roles}
-    return {name: getattr(args, name) for name in _OPTIONS} | {"columns": columns}
+def as_arguments(args: argparse.Namespace, *but: str) -> dict[str, Any]:
+    """The options that were given, `but` for some, as `audit` and `train` take them.
+
+    Each has the name of its parameter, and the defaults are the function's own.
+    """
+    given = {
+        k: each for k, each in vars(args).items() if each is not None and k not in ("command", *but)
+    }
+    roles = [name.removesuffix("_column") for name in given if name.endswith("_column")]
+    columns = {role: given.pop(f"{role}_column") for role in roles}
+    return given | {"columns": columns}

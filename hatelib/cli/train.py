@@ -7,10 +7,7 @@ from typing import Any
 from hatelib import Workspace
 from hatelib.cli import reading
 from hatelib.metrics.tidy import percent
-from hatelib.profiles import EncoderSettings
 from hatelib.progress import notice
-
-_COLUMNS = ("text", "label", "group")
 
 
 def _layers(text: str) -> int | str:
@@ -20,19 +17,7 @@ def _layers(text: str) -> int | str:
 def _train(args: argparse.Namespace) -> None:
     from hatelib.detector import train
 
-    trained = train(
-        args.file,
-        args.output,
-        model=args.model,
-        **reading.as_arguments(args, _COLUMNS),
-        overwrite=args.overwrite,
-        epochs=args.epochs,
-        trainable_layers=args.trainable_layers,
-        batch_size=args.batch_size,
-        encoder_rate=args.encoder_rate,
-        max_length=args.max_length,
-        seed=args.seed,
-    )
+    trained = train(**reading.as_arguments(args))
     if trained.warning:
         print(trained.warning, end="\n\n")
     sys.stdout.write(trained.audit.to_text())
@@ -55,15 +40,18 @@ def add_commands(commands: Any) -> None:
     """Add `train` and `detector` to the subcommands of a parser."""
     parser = commands.add_parser("train", help="train a classifier on your labelled texts")
     parser.set_defaults(command=_train)
-    parser.add_argument("file", help="a table of texts and labels, and perhaps groups")
-    parser.add_argument("--output", "-o", required=True, metavar="FOLDER", help="for the model")
+    parser.add_argument(
+        "source", metavar="file", help="a table of texts and labels, and perhaps groups"
+    )
+    parser.add_argument(
+        "--output", "-o", dest="folder", required=True, metavar="FOLDER", help="for the model"
+    )
     parser.add_argument(
         "--model",
-        default=EncoderSettings.model,
         help="the BERT or RoBERTa to start from: a hub name, or a folder such as build/detector",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a model in FOLDER")
-    reading.add_options(parser, _COLUMNS)
+    reading.add_options(parser, ("text", "label", "group"))
     parser.add_argument("--epochs", type=int, help="default: 1, or up to 5 for a small file")
     parser.add_argument(
         "--trainable-layers", type=_layers, help="a number, or all (default: the top half)"
@@ -71,7 +59,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--batch-size", type=int, help="default: 32")
     parser.add_argument("--encoder-rate", type=float, help="the learning rate (default: 8e-5)")
     parser.add_argument("--max-length", type=int, help="tokens read of a text (default: 128)")
-    parser.add_argument("--seed", type=int, default=0, help="changes the split and the training")
+    parser.add_argument("--seed", type=int, help="changes the split and the training")
 
     detector = commands.add_parser("detector", help="train the hate detector into build/detector")
     detector.set_defaults(command=_detector)
