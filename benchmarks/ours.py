@@ -15,6 +15,7 @@ from scipy.special import expit
 from hatelib import Workspace, dialect
 from hatelib.culture import Factoriser
 from hatelib.culture.combinations import find_combinations
+from hatelib.culture.factorisation import Factors
 from hatelib.culture.matrix import propagate, tf_idf
 from hatelib.culture.splits import split
 from hatelib.data import sources
@@ -129,6 +130,18 @@ def _merged(matrix: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
     return matrix[first], copies
 
 
+def _loss(matrix: sparse.csr_array, copies: np.ndarray, factors: Factors, penalty: float) -> float:
+    """Eq. 3, as a mean over the observed cells."""
+    p, q = ((each**2).sum(axis=1) for each in (factors.combinations, factors.posts))
+    total = 0.0
+    for start in range(0, matrix.shape[0], 1000):
+        cells = matrix[start : start + 1000].tocoo()
+        errors = factors.predict(slice(start, start + 1000))[cells.row, cells.col] - cells.data
+        row = start + cells.row
+        total += copies[row] @ (errors**2 + penalty * (p[row] + q[cells.col]))
+    return total / (copies @ np.diff(matrix.indptr))
+
+
 def factorise() -> work.Timed:
     """Both sides get the whole matrix, so finding its equal rows is on our clock."""
     whole = sparse.load_npz("matrix.npz")
@@ -140,7 +153,7 @@ def factorise() -> work.Timed:
             matrix, copies = _merged(whole)
             factors = factoriser.fit(matrix, copies)
             seconds = time.perf_counter() - began
-            if factoriser.loss(matrix, copies, factors) <= target:
+            if _loss(matrix, copies, factors, factoriser.penalty) <= target:
                 return seconds
         sys.exit("hatelib did not reach the peer's loss.")
 

@@ -1,6 +1,5 @@
 """Biased matrix factorisation (Eq. 2 and 3), by alternating least squares or gradient descent."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,27 +101,20 @@ class Factoriser:
                 )
         return solved
 
-    def _errors(
-        self, matrix: Sparse, factors: Factors
-    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """For each block of rows, which cells count, and by how much each guess is too high."""
-        for start in range(0, matrix.shape[0], 1000):
-            rows = slice(start, start + 1000)
-            block = matrix[rows]
-            seen = Sparse((np.ones_like(block.data), block.indices, block.indptr), block.shape)
-            counts = seen.toarray() if self.cells == "observed" else np.ones(block.shape, "float32")
-            yield rows, counts, counts * (factors.predict(rows) - block.toarray())
-
     def _descend(self, matrix: Sparse, copies: np.ndarray, factors: Factors) -> None:
         """Move the factors, in place, by Adam, with every cell in every step."""
         p, q = factors.combinations, factors.posts
-        weights = copies.astype("float32")[:, None]
+        weights, observed = copies.astype("float32")[:, None], self.cells == "observed"
         means, squares = [0 * p, 0 * q], [0 * p, 0 * q]
         for step in range(1, self.sweeps + 1):
             # Each side's bias multiplies a 1, where the other side has its own bias.
             by_p, by_q = (np.pad(x[:, :-1], ((0, 0), (0, 1)), constant_values=1) for x in (p, q))
             slopes = [0 * p, 0 * q]
-            for rows, counts, errors in self._errors(matrix, factors):
+            for start in range(0, matrix.shape[0], 1000):
+                block = matrix[rows := slice(start, start + 1000)]
+                seen = Sparse((np.ones_like(block.data), block.indices, block.indptr), block.shape)
+                counts = seen.toarray() if observed else np.ones(block.shape, "float32")
+                errors = counts * (factors.predict(rows) - block.toarray())
                 slopes[0][rows] = errors @ by_q + self.penalty * counts.sum(1)[:, None] * p[rows]
                 slopes[1] += errors.T @ (weights[rows] * by_p[rows])
                 slopes[1] += self.penalty * (counts.T @ weights[rows]) * q
@@ -131,16 +123,6 @@ class Factoriser:
                 square += 0.001 * (slope**2 - square)
                 size = np.sqrt(square / (1 - 0.999**step)) + 1e-8
                 side[:] -= self.rate * mean / (1 - 0.9**step) / size
-
-    def loss(self, matrix: Sparse, copies: np.ndarray, factors: Factors) -> float:
-        """Eq. 3, as a mean over its cells."""
-        sizes = [(each**2).sum(axis=1) for each in (factors.combinations, factors.posts)]
-        total = cells = 0.0
-        for rows, counts, errors in self._errors(matrix, factors):
-            weight = copies[rows, None] * counts.astype(float)
-            total += (weight * (errors**2 + self.penalty * (sizes[0][rows, None] + sizes[1]))).sum()
-            cells += weight.sum()
-        return total / cells
 
 
 def _svd_start(
