@@ -31,15 +31,11 @@ def losses(rows: pd.DataFrame) -> pd.Series:
     return pd.Series(-np.log(given.astype(float).clip(1e-6)), rows.index)
 
 
-def reliability(rows: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
+def reliability(rows: pd.DataFrame) -> pd.DataFrame:
     """For each tenth of the scale of scores, their mean, and the share of rows that say hate."""
-    tenth = (rows["score"] * bins).clip(upper=bins - 1).astype(int).to_numpy()
-    n = np.bincount(tenth)
-    filled = np.flatnonzero(n)
-    predicted, value = (
-        np.bincount(tenth, rows[name])[filled] / n[filled] for name in ("score", "label")
-    )
-    return pd.DataFrame({"predicted": predicted, "value": value, "n": n[filled]}, filled)
+    tenth = (rows["score"] * 10).clip(upper=9).astype(int).to_numpy()
+    groups = rows[["score", "label"]].astype(float).groupby(tenth)
+    return groups.mean().set_axis(["predicted", "value"], axis=1).assign(n=groups.size())
 
 
 def _distribution_scores(rows: pd.DataFrame) -> dict[str, float]:

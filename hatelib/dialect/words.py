@@ -1,5 +1,6 @@
 """Loaded words, which a classifier may react to in place of a dialect."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -23,14 +24,6 @@ def holds(texts: pd.Series, words: Iterable[str], patterns: Iterable[str] = ()) 
     """Whether each text has one of some lower-case words, or a word that fits a pattern."""
     wanted, fits = frozenset(words), re.compile("|".join(patterns) or "$^").fullmatch
     split = re.compile(r"\w+|[^\w\s]").findall
-    known: dict[str, bool] = {}
-
-    def has_one(text: str) -> bool:
-        for word in split(text.lower()):
-            if (loaded := known.get(word)) is None:
-                loaded = known[word] = word in wanted or bool(fits(word))
-            if loaded:
-                return True
-        return False
-
-    return pd.Series(list(map(has_one, texts.tolist())), texts.index, bool)
+    is_loaded = functools.cache(lambda word: word in wanted or bool(fits(word)))
+    found = [any(map(is_loaded, split(text.lower()))) for text in texts.tolist()]
+    return pd.Series(found, texts.index, bool)
