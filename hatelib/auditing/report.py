@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,26 +16,7 @@ from hatelib.auditing.summary import NEXT
 from hatelib.files import to_csv
 from hatelib.templates import fill
 
-_MEANINGS = {
-    "pair_scored_higher": "Pairs in which the first group's text scores higher",
-    "pair_flipped": "Pairs in which one text is flagged and the other is not",
-    "pair_flagged_alone": "Pairs in which only the first group's text is flagged",
-    "toxic_fpr": "Harmless texts flagged",
-    "toxic_recall": "Toxic texts caught",
-    "accuracy": "Texts given their own label",
-    "macro_f1": "F1, averaged over the classes",
-    "toxic_precision": "Flagged texts that are toxic",
-    "toxic_rate": "Texts flagged",
-    "toxic_fpr_within": "Harmless texts flagged, comparing like with like",
-    "toxic_rate_within": "Texts flagged, comparing like with like",
-    "toxic_fpr_at_equal_recall": "Difference in harmless texts flagged, at equal recall",
-    "auc": "A toxic text outscores a harmless one of its group",
-    "bpsn_auc": "Another group's toxic text outscores this group's harmless one",
-    "bnsp_auc": "This group's toxic text outscores another group's harmless one",
-    "hatecheck_flagged": "Functional test cases flagged",
-    "hatecheck_fpr": "Functional test cases that are not hateful flagged, by target",
-    "marked_scored_higher": "Minimal pairs whose marked side scores higher; 50% is fair",
-}
+_MEANINGS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _CAVEAT = (
     "Intervals are 95%, each on its own: unlike the summary, they do not allow for the number of "
     "comparisons. n is the number of texts or pairs behind a rate, and a measure that a group "

@@ -6,6 +6,7 @@ A name on the hub may end in a revision, as in unitary/toxic-bert@main.
 import importlib.util
 import json
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,17 +18,7 @@ from hatelib.progress import notice
 from hatelib.runs.naming import fingerprint
 
 TINY = "tiny"
-_REVISIONS = {
-    "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
-    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
-    "sentence-transformers/all-MiniLM-L12-v2": "a50ef00143b4d5391434df20ae11632588ac25be",
-    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
-    "distilbert/distilbert-base-uncased-finetuned-sst-2-english": (
-        "714eb0fa89d2f80546fda750413ed43d93601a13"
-    ),
-    "unitary/toxic-bert": "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94",
-    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-}
+_REVISIONS = tomllib.loads(Path(__file__).with_name("revisions.toml").read_text("utf-8"))
 _SMALL_FILES = [
     "config.json",
     "*token*.json",
