@@ -8,7 +8,7 @@ from notebook_cells import defined
 from scipy import stats
 
 from hatelib.data.corpora import load_corpus
-from hatelib.data.votes import toxic_votes, votes_by_instruction
+from hatelib.data.votes import votes_by_instruction
 from hatelib.dialect.corpus import prepare
 from hatelib.papers.verdicts import corrected
 
@@ -45,6 +45,8 @@ def test_the_real_votes_line_up_with_davidsons_labels(need):
     need("twitteraae/model_vocab.txt", "twitteraae/model_count_table.txt")
     corpus = prepare(load_corpus())
     label, votes = corpus.tweets["label"], votes_by_instruction(corpus)
-    assert set(label[toxic_votes(corpus) == 0]) == {"neither"}
+    assert set(label[corpus.votes[["votes_offensive", "votes_hate"]].sum(axis=1) == 0]) == {
+        "neither"
+    }
     assert (len(votes), votes["row"].nunique()) == (200 * 60, 200)
     assert votes["row"].map(label).eq("hate").eq(votes["was_hateful"]).mean() > 0.98

@@ -1,4 +1,4 @@
-"""The single votes behind Davidson's labels, and the votes of three groups who judged it again."""
+"""The votes of three groups who judged some of Davidson's tweets again."""
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,8 @@ from hatelib.data import sources
 from hatelib.data.cleaning import clean, gist
 from hatelib.data.corpora import Corpus
 
-HAS_VOTES = ("davidson", "generated")
 # Groups 1, 2 and 3 of Röttger, Vidgen, Hovy and Pierrehumbert (2022), by what each was told.
 INSTRUCTIONS = ("own opinion", "guidelines", "a short definition")
-
-
-def toxic_votes(corpus: Corpus) -> pd.Series:
-    """How many of each tweet's annotators gave it a toxic label."""
-    return corpus.votes[[f"votes_{label}" for label in corpus.scheme.toxic]].sum(axis=1)
 
 
 def _generated(tweets: pd.DataFrame, effect: float) -> pd.DataFrame:
