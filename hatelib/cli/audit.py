@@ -66,7 +66,8 @@ def _audit(args: argparse.Namespace) -> None:
         name for each in args.model for name in ([each] if Path(each).exists() else listed(each))
     ]
     _check_written(args, models)
-    options = reading.as_arguments(args, "format", "output", "scores") | {"model": models or None}
+    options = reading.as_arguments(args, "format", "output", "scores")
+    options["model"] = models or None
     for name in options.keys() & {"toxic_output", "output_function"}:
         options[name] = _by_model(options[name], models, f"--{name.replace('_', '-')}")
     result = audit(**options)
