@@ -81,6 +81,12 @@ def tag_cells(app, name, source):
     source[0] = nbformat.writes(notebook)
 
 
+def drop_anchors(app, name, source):
+    """The glossary's anchors for JupyterLab would repeat those that MyST makes."""
+    if name == "docs/glossary":
+        source[0] = re.sub(r'<a id=".*"></a>', "", source[0])
+
+
 def write_mathml(translator, node):
     """A browser draws MathML by itself, where MathJax would have to be downloaded."""
     block = isinstance(node, nodes.math_block)
@@ -101,5 +107,6 @@ def short_signature(app, kind, name, documented, options, signature, returns):
 
 def setup(app):
     app.connect("source-read", tag_cells)
+    app.connect("source-read", drop_anchors)
     app.connect("autodoc-process-signature", short_signature)
     app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))

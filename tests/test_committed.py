@@ -80,6 +80,7 @@ def test_every_link_to_the_glossary_finds_its_entry():
     linked = {each for p in pages for each in re.findall(r"glossary\.md#([^)]+)", p.read_text())}
     linked |= set(re.findall(r"\]\(#([^)]+)", glossary))
     assert linked - {term.lower().replace(" ", "-") for term in terms} == set()
+    assert linked - set(re.findall(r'<a id="(.+)">', glossary)) == set()  # For JupyterLab.
     assert terms == sorted(terms, key=str.lower)
 
 
