@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+import ipywidgets
 import matplotlib as mpl
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
-from notebook_cells import defined
+from notebook_cells import code_cells, defined
 
 from hatelib import HatelibError, Workspace
 from hatelib.debias import Baseline, Method
@@ -81,6 +82,20 @@ def test_notebook_02_scores_two_sentences_and_counts_a_students_letters(experime
     assert shown.pop().startswith("Give 3 letters")
     cells.sort_mistakes(rows, "m m a")
     assert shown.pop().loc["the model's"].to_dict() == {"AAE": 2, "WAE": 0}
+
+
+def test_notebook_02_trains_nothing_until_its_button_is_pressed():
+    (cell,) = (each.source for each in code_cells("02") if "Score both" in each.source)
+    asked = []
+    names = {
+        "ipywidgets": ipywidgets,
+        "score_both": lambda sentence, rewording: asked.append(sentence),
+    }
+    boxes = eval(cell[cell.index("ipywidgets.interactive(") :], names)
+    boxes.children[0].value = "my sentence"
+    assert asked == []
+    boxes.manual_button.click()
+    assert asked == ["my sentence"]
 
 
 def test_a_figure_follows_the_readers_settings_and_is_saved_as_pdf(tmp_path, monkeypatch):
