@@ -22,21 +22,12 @@ from hatelib import HatelibError, Workspace
 from hatelib.debias import Baseline, Experiment, Reweighing
 from hatelib.display.exercises import key_of
 from hatelib.execute.notebooks import find_notebooks
+from hatelib.execute.scaffold import CONTENTS
 from hatelib.workspace.datasets import open_annotations
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
-HANDED_OUT = (
-    "LICENSE",
-    "Makefile",
-    "README.md",
-    "benchmarks",
-    "docs",
-    "figures",
-    "hatelib",
-    "requirements.txt",
-    "runs",
-)
+COPIED_AS_THEY_ARE = {*CONTENTS, "hatelib", "requirements.txt"} - {"notebooks", "solutions"}
 # Several, so that a wrong function is unlikely to come near the answer on them all.
 HIDDEN_SAMPLES = 3
 Tables = dict[str, pd.DataFrame]
@@ -114,7 +105,7 @@ def write_students(student: Path, homework: list[Path], keys: dict[str, object])
     """The study and the package, with no solutions, no tests and no git history."""
     shutil.rmtree(student, ignore_errors=True)
     (notebooks := student / "notebooks").mkdir(parents=True)
-    for name in HANDED_OUT:
+    for name in COPIED_AS_THEY_ARE:
         if (ROOT / name).is_dir():
             shutil.copytree(
                 ROOT / name, student / name, ignore=shutil.ignore_patterns(".*", "__pycache__")

@@ -88,7 +88,7 @@ def demo_run(project):
         nbformat.write(notebook, path)
     edit(notebooks, "09", "share: float = 0.7", "share: float = 0.625")
     # The edit must reach neither the rest of notebook 09, nor notebook 10.
-    for number, line in (("09", "seeded = "), ("10", "panel = ")):
+    for number, line in (("09", "corrections = "), ("10", "panel = ")):
         edit(notebooks, number, line, f"assert methods['counterfactual'].share == 0.7\n{line}")
     assert "cannot be shown" not in call("make", "demo", *QUICK, cwd=project)
     return project / "build" / "demo-custom"

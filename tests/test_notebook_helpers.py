@@ -34,7 +34,8 @@ def method_in(number, folder, old="", new=""):
     definitions = [
         each
         for each in sources[2:last]
-        if each.startswith(("def ", "@data", "TOL")) and not re.search("and_slope|draw_", each)
+        if each.startswith(("def ", "@data", "TOL"))
+        and not re.search("and_slope|draw_|def trade", each)
     ]
     code = "\n".join([sources[0], *statements, *definitions])
     assert old in code

@@ -8,7 +8,7 @@ from hatelib.errors import HatelibError
 from hatelib.files import atomic, write_text
 from hatelib.progress import notice
 
-_CONTENTS = (
+CONTENTS = (
     "LICENSE",
     "Makefile",
     "README.md",
@@ -32,7 +32,7 @@ def lay_out(directory: Path) -> None:
     if directory.exists() and not directory.is_dir():
         raise HatelibError(f"{directory} is a file. Name a folder, new or existing.")
     source = template()
-    found = [path for name in _CONTENTS for path in (source / name, *(source / name).rglob("*"))]
+    found = [path for name in CONTENTS for path in (source / name, *(source / name).rglob("*"))]
     names = [path.relative_to(source) for path in found if path.is_file()]
     names = [name for name in names if not any(part.startswith((".", "__")) for part in name.parts)]
     kept = [
