@@ -89,11 +89,6 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def sha256_if_there(path: Path) -> str | None:
-    """The same, or None if there is no such file."""
-    return sha256(path) if path.is_file() else None
-
-
 def to_csv(table: pd.DataFrame) -> str:
     """A table as CSV in which no text can become a spreadsheet formula."""
 

@@ -13,6 +13,7 @@ _HANDLE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+")
 _JOINER = re.compile(r"(?<=([^\ufe0f\u200d]))\ufe0f*\u200d[\ufe0f\u200d]*(?=(.))")
 # Many scripts write vowels as marks on a letter. Other marks, such as an emoji's, are no word.
 _WORD = regex.compile(r"(?:[\p{L}\p{Nl}\p{No}]\p{M}*)+")
+_ASCII_WORD = re.compile("[a-z]+")  # The same for most texts, and several times as fast.
 
 
 def decode(text: str) -> str:
@@ -48,5 +49,6 @@ def gist(text: str) -> str:
     >>> gist("काम") == gist("कम")
     False
     """
-    words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    pattern = _ASCII_WORD if text.isascii() else _WORD
+    words = pattern.findall(unicodedata.normalize("NFKC", text).casefold())
     return "".join(word for word in words if word not in ("rt", "user"))

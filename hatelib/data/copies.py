@@ -1,5 +1,6 @@
 """Finding the texts that are copies, or near copies, of some others."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -27,6 +28,7 @@ def wording(text: str) -> str:
     return " ".join(_HANDLE_OR_RETWEET.sub(" ", URL.sub(" ", decode(text))).split())
 
 
+@functools.lru_cache(maxsize=2**17)  # A corpus is checked and then split, by the same families.
 def family(text: str) -> str:
     """What the texts on one side of a split share: the letters of their `wording`.
 

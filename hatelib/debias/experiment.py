@@ -1,5 +1,6 @@
 """Running methods over folds, through the run store."""
 
+import copy
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,6 +27,7 @@ from hatelib.profiles import Profile, require
 from hatelib.progress import progress, remark
 from hatelib.runs import cluster, code
 from hatelib.runs.array_files import Arrays
+from hatelib.runs.naming import Work
 from hatelib.runs.store import RunStore
 from hatelib.workspace import Workspace
 from hatelib.workspace.datasets import open_corpus
@@ -60,6 +62,7 @@ class Experiment:
     ) -> None:
         self.corpus, self.splits, self.profile, self.store = corpus, splits, profile, store
         self._fitters: dict[object, tuple[pd.Series, Fitter]] = {}
+        self._runs: dict[tuple[str, RunStore], Run] = {}
         self._warned: set[tuple[str, str, str]] = set()
         self._title = corpus.name
         self.warns = True  # Of a model that has learnt nothing.
@@ -151,7 +154,7 @@ class Experiment:
         return self._fitters[key][1]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_fitters": {}}
+        return {**vars(self), "_fitters": {}, "_runs": {}}
 
     @property
     def encoder(self) -> Encoder:
@@ -214,8 +217,15 @@ class Experiment:
         return run
 
     def _run(self, method: Method, classes: str, sampling: str, fold: int) -> Run:
-        stored = self.fitter.outputs(*self._job(method, classes, sampling, fold))
-        return self._decide(method, stored, classes, fold)
+        fitter, (_, split, keep) = self.fitter, self._job(method, classes, sampling, fold)
+        settings = {"method": method, "profile": self.profile}
+        asked = Work.of("run", (fitter.data_of(split), classes), settings=settings)
+        # A notebook asks for most runs several times: to choose among them, and then to show them.
+        if (run := self._runs.get(key := (asked.name, self.store))) is None:
+            run = self._decide(method, fitter.outputs(method, split, keep), classes, fold)
+            if not asked.yours:
+                self._runs[key] = run
+        return copy.deepcopy(run) if key in self._runs else run  # The caller may edit its tables.
 
     def _warn_once(self, run: Run, classes: str, sampling: str) -> None:
         model = run.method.name, classes, sampling

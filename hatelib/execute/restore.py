@@ -1,5 +1,6 @@
 """`make restore`: the notebooks and results as they were handed out, with nothing thrown away."""
 
+import filecmp
 import shutil
 import subprocess
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from hatelib.errors import HatelibError
 from hatelib.execute.scaffold import template
-from hatelib.files import atomic, sha256_if_there
+from hatelib.files import atomic
 from hatelib.progress import notice
 
 _RESTORED = ("notebooks", "figures", "runs")
@@ -54,12 +55,9 @@ def restore(root: Path, notebooks: Sequence[str] = ()) -> None:
     kept = root / "build" / "before-restore" / time.strftime("%Y-%m-%d-%H%M%S")
     with tempfile.TemporaryDirectory() as scratch:
         source = _originals(root, Path(scratch))
-        names = [
-            path.relative_to(source)
-            for path in sorted(_files(source, notebooks))
-            if path.is_file()
-            and sha256_if_there(path) != sha256_if_there(root / path.relative_to(source))
-        ]
+        files = [path.relative_to(source) for path in _files(source, notebooks) if path.is_file()]
+        _, changed, missing = filecmp.cmpfiles(source, root, files, shallow=False)
+        names = sorted([*changed, *missing])
         for name in names:
             for origin, target in ((root / name, kept / name), (source / name, root / name)):
                 if origin.exists():

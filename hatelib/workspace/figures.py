@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import IO, Any
 
 import matplotlib as mpl
-import seaborn as sns
 from matplotlib.figure import Figure
 
 STYLE: Any = {
-    **sns.axes_style("whitegrid"),
+    # A light grid behind the data. seaborn has such a style, but takes a second to import.
+    **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.color", "ytick.color"), ".15"),
+    **dict.fromkeys(("axes.grid", "axes.axisbelow", "patch.force_edgecolor"), True),
+    **dict.fromkeys(("xtick.bottom", "ytick.left"), False),
+    "axes.edgecolor": ".8",
+    "patch.edgecolor": "white",
+    "lines.solid_capstyle": "round",
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
     "svg.fonttype": "none",  # The reader's own fonts then draw names in any script.

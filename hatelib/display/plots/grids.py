@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 
 from hatelib.display.names import words
@@ -14,6 +13,8 @@ from hatelib.workspace.figures import style
 @style()
 def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
     """Confusion matrices side by side, each row shaded by its shares."""
+    import seaborn as sns  # Only here, since it takes a second.
+
     figure, grid = panels(title, 1, len(matrices), (3.6 * len(matrices), 3.7), sharey=True)
     for at, (axes, (name, counts)) in enumerate(zip(grid[0], matrices.items(), strict=True)):
         shares = counts.div(counts.sum(axis=1), axis=0)
@@ -40,6 +41,8 @@ def confusions(matrices: Mapping[str, pd.DataFrame], *, title: str) -> Figure:
 @style()
 def heatmap(shares: pd.DataFrame, *, title: str, label: str) -> Figure:
     """A table of fractions, shaded and written as percentages."""
+    import seaborn as sns  # Only here, since it takes a second.
+
     size = (4.5 + 0.95 * shares.shape[1], 2 + 0.3 * shares.shape[0])
     figure, grid = panels(title, 1, 1, size)
     named = (100 * shares).rename(
