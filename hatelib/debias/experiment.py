@@ -218,12 +218,12 @@ class Experiment:
 
     def _run(self, method: Method, classes: str, sampling: str, fold: int) -> Run:
         fitter, (_, split, keep) = self.fitter, self._job(method, classes, sampling, fold)
-        settings = {"method": method, "profile": self.profile}
-        asked = Work.of("run", (fitter.data_of(split), classes), settings=settings)
+        trained = fitter.work(method, split)
+        asked = Work.of("run", (trained.name, classes), settings={"method": method})
         # A notebook asks for most runs several times: to choose among them, and then to show them.
         if (run := self._runs.get(key := (asked.name, self.store))) is None:
             run = self._decide(method, fitter.outputs(method, split, keep), classes, fold)
-            if not asked.yours:
+            if not (trained.yours or asked.yours):
                 self._runs[key] = run
         return copy.deepcopy(run) if key in self._runs else run  # The caller may edit its tables.
 
