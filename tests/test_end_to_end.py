@@ -90,7 +90,7 @@ def demo_run(project):
     # The edit must reach neither the rest of notebook 09, nor notebook 10.
     for number, line in (("09", "corrections = "), ("10", "panel = ")):
         edit(notebooks, number, line, f"assert methods['counterfactual'].share == 0.7\n{line}")
-    assert "cannot be shown" not in call("make", "demo", *QUICK, cwd=project)
+    assert "not counted" not in call("make", "demo", *QUICK, cwd=project)
     return project / "build" / "demo-custom"
 
 

@@ -91,10 +91,13 @@ def count_runs(jobs: Sequence[Job]) -> int:
             earlier = (notebooks[each] for each in notebooks[number].after if each in notebooks)
             numbers |= {each.number for each in earlier if each.study == notebooks[number].study}
     profile = {"profile": jobs[0].workspace.profile}
-    return sum(
-        eval(notebooks[each].runs, {**notebooks[each].defaults, **given, **profile})
-        for each in numbers
-    )
+    runs = 0
+    for notebook in (notebooks[each] for each in sorted(numbers)):
+        try:
+            runs += eval(notebook.runs, {**notebook.defaults, **given, **profile})
+        except (NameError, SyntaxError, TypeError) as error:
+            notice(f"`runs` in the metadata of {notebook.path.name} is not counted: {error}.")
+    return runs
 
 
 def _paid_requests(job: Job) -> int:
