@@ -43,6 +43,7 @@ def test_the_code_is_accepted_and_every_standard_run_has_the_present_version():
 
 READ = """
 import sys
+import hatelib.detector.experiment
 from hatelib import Workspace
 from hatelib.culture import CultureExperiment, Majority, background_tokens, language_model
 from hatelib.debias import Counterfactual, Experiment, Results, SoftLabels, Xia

@@ -10,6 +10,7 @@ import regex
 # Tweets cut at the length limit can end in the stump of a URL, such as "http:/…".
 URL = re.compile(r"https?:/\S*|\bwww\.\S+|\bpic\.twitter\.com/\S+", re.IGNORECASE)
 _HANDLE = re.compile(r"(?<![A-Za-z0-9_])@[A-Za-z0-9_]+")
+_IN_AN_EMOJI = frozenset("".join(emoji.EMOJI_DATA) + "\ufe0e") - set("#*0123456789")
 _JOINER = re.compile(r"(?<=([^\ufe0f\u200d]))\ufe0f*\u200d[\ufe0f\u200d]*(?=(.))")
 # Many scripts write vowels as marks on a letter. Other marks, such as an emoji's, are no word.
 _WORD = regex.compile(r"(?:[\p{L}\p{Nl}\p{No}]\p{M}*)+")
@@ -32,7 +33,8 @@ def clean(text: str, *, keep_emoji: bool = False) -> str:
     'user lunch at noon? #tacos'
     """
     text = _HANDLE.sub("user", URL.sub(" ", text))
-    if not (keep_emoji or text.isascii()):
+    # The emoji library is slow, and most other characters are only accents and curly quotes.
+    if not (keep_emoji or _IN_AN_EMOJI.isdisjoint(text)):
         # The library goes back over a whole chain of joined emoji at each link, so cut the links.
         text = _JOINER.sub(
             lambda link: " " if all(map(emoji.is_emoji, link.groups())) else link[0], text

@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 
 from hatelib.debias.destination import replacing
-from hatelib.debias.export import check_exportable, write_model
 from hatelib.detector.card import detector_card
 from hatelib.detector.experiment import SCHEME, DetectorExperiment, toxic_scores
 from hatelib.detector.recipes import DETECTOR
@@ -20,6 +19,8 @@ def make_detector(folder: Path, profile: Profile, store: RunStore) -> pd.DataFra
     Weights are never published, so it is trained here. The threshold comes from this very run, and
     the card from the scores of the folder that is written.
     """
+    from hatelib.debias.export import check_exportable, write_model  # It loads Keras.
+
     experiment = DetectorExperiment(profile, RunStore(store.folder))
     fitter, test = experiment.fitter(DETECTOR), experiment.rows("test")
     check_exportable(fitter.encoder, fitter.training)

@@ -16,7 +16,6 @@ from hatelib.data.copies import family
 from hatelib.data.labels import BINARY, GROUPS
 from hatelib.data.sampling import make_splits
 from hatelib.debias.destination import holds_our_model, replacing
-from hatelib.debias.export import check_exportable, write_model
 from hatelib.debias.fitting import Fitter
 from hatelib.debias.learning import failure_to_learn
 from hatelib.debias.method import Method
@@ -96,6 +95,8 @@ def _split(table: Table, is_toxic: pd.Series, seed: int) -> Split:
 
 def _profile(model: str, texts: int, changes: Mapping[str, object]) -> Profile:
     """The detector's settings, fitted to this model and this many texts, and then changed."""
+    from hatelib.debias.export import check_exportable  # It loads Keras.
+
     encoder = Encoder(replace(recipes.ENCODER, model=model))
     shape = encoder.checkpoint.architecture
     epochs = min(math.ceil(_TEXTS_TO_SEE / texts), _MOST_EPOCHS)
@@ -168,6 +169,8 @@ def train(
     read as `hatelib.audit` reads one, with the same options. `model` is a BERT or a RoBERTa, by
     its name on the hub or its folder. A run that is stopped carries on when it is started again.
     """
+    from hatelib.debias.export import write_model  # It loads Keras.
+
     folder, model = Path(folder).expanduser(), str(model)
     require(isinstance(seed, int) and seed >= 0, "seed", seed, "a whole number, 0 or more")
     names = {role: name for role, name in (columns or {}).items() if name}

@@ -17,6 +17,7 @@ from hatelib.execute.notebooks import read
 from hatelib.execute.plan import Job
 from hatelib.files import room_for, write_text
 from hatelib.workspace import INVENTED
+from hatelib.workspace.stores import USE
 
 _SECONDS_BETWEEN_BARS = 15
 _KERNEL_OPTIONS = [
@@ -28,6 +29,8 @@ _KERNEL_OPTIONS = [
     "--IPKernelApp.kernel_class=ipykernel.ipkernel.IPythonKernel",
     "--InteractiveShellApp.extensions=",
 ]
+# Reading makes many small objects. Training is left as it is, since its garbage is whole networks.
+_COLLECT_GARBAGE_RARELY = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)"
 
 
 class _Relay:
@@ -70,12 +73,13 @@ def _ended_early(path: Path, reason: str) -> Any:
 def _execute(job: Job, variables: Mapping[str, str], scratch: Path) -> Any:
     """The executed notebook, of which papermill leaves a copy in `scratch`."""
     source, relay = job.notebook.path, _Relay(job.notebook.number)
+    options = [_COLLECT_GARBAGE_RARELY] if variables[USE] == "prefer" else []
 
     class Manager(AsyncKernelManager):
         """papermill would set the folder for the whole process, and sets no variables."""
 
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, cwd=str(source.parent), env=dict(variables))
+        async def start_kernel(self, **given: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**given, cwd=str(source.parent), env=dict(variables))
 
     try:
         executed = papermill.execute_notebook(
@@ -84,7 +88,7 @@ def _execute(job: Job, variables: Mapping[str, str], scratch: Path) -> Any:
             job.parameters,
             kernel_name="python3",
             kernel_manager_class=Manager,
-            extra_arguments=list(_KERNEL_OPTIONS),
+            extra_arguments=[*_KERNEL_OPTIONS, *options],
             progress_bar=False,
             stderr_file=relay,
             request_save_on_cell_execute=False,

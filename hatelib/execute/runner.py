@@ -123,6 +123,8 @@ def run(
         if not is_standard:
             raise HatelibError("Only the standard study is published. Give it no other settings.")
         present_commit()
+    if not trains:  # The later chapters take longest to read, and one should not end alone.
+        jobs.reverse()
     for job in jobs:
         if job.data_options is not None:
             data_options.remember(job.workspace, job.data_options)
