@@ -4,6 +4,7 @@ Importing `keras` from here loads it at once. `ops` waits until one of its funct
 so that a method can be named, and its published runs read, with no Keras at all.
 """
 
+import gc
 import os
 import sys
 from typing import Any
@@ -14,7 +15,8 @@ Tensor = Any
 def _load() -> Any:
     """Import Keras without the banner about oneDNN, which TensorFlow has no setting to drop."""
     if "keras" not in sys.modules:
-        standard_error = os.dup(2)
+        standard_error, was_collecting = os.dup(2), gc.isenabled()
+        gc.disable()  # Searching its many new objects for garbage would take a second.
         try:
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), 2)
@@ -22,6 +24,8 @@ def _load() -> Any:
         finally:
             os.dup2(standard_error, 2)
             os.close(standard_error)
+            if was_collecting:
+                gc.enable()
     return sys.modules["keras"]
 
 
