@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -71,6 +72,16 @@ def make_experiment(tmp_path_factory):
 @pytest.fixture(scope="session")
 def experiment(make_experiment):
     return make_experiment()
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A copy of the study that make can run, with no figures and nothing built."""
+    root, copy = Path(__file__).parents[1], tmp_path_factory.mktemp("study")
+    for folder in ("notebooks", "runs", "solutions"):
+        shutil.copytree(root / folder, copy / folder)
+    shutil.copy(root / "Makefile", copy)
+    return copy
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The gate: `make figures` gives every committed table again, from every published run."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,12 +16,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 
 @pytest.fixture(scope="module")
-def redrawn(tmp_path_factory):
+def redrawn(project):
     """A copy of the study, after `make figures` with no figure, stored run or model to hand."""
-    project = tmp_path_factory.mktemp("study")
-    for folder in ("notebooks", "runs", "solutions"):
-        shutil.copytree(ROOT / folder, project / folder)
-    shutil.copy(ROOT / "Makefile", project)
     variables = {
         "HF_HUB_OFFLINE": "1",
         "HF_HOME": str(project / "no models"),

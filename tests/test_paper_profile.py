@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -31,12 +30,8 @@ def write_founta(path):
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(project):
     """The project's folder and what make said. HateBERT and two chat models cannot be had."""
-    project = tmp_path_factory.mktemp("paper")
-    for folder in ("notebooks", "runs", "solutions"):
-        shutil.copytree(ROOT / folder, project / folder)
-    shutil.copy(ROOT / "Makefile", project)
     write_founta(project / "founta.csv")
     for family in ("bert", "roberta", "twhin", "clip"):
         (project / family).mkdir()
