@@ -140,7 +140,8 @@ def test_a_loss_of_ours_that_is_replaced_is_trained_and_leaves_no_trace(small, m
 
 def test_an_edit_to_a_runs_table_does_not_reach_the_next_request(small):
     before = small.run(Baseline()).test.copy()
-    small.run(Baseline()).test["prediction"] = "spoilt"
+    given = small.run(Baseline()).test
+    given["prediction"] = "spoilt"
     pd.testing.assert_frame_equal(small.run(Baseline()).test, before)
 
 

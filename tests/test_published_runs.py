@@ -27,7 +27,7 @@ def test_they_are_small_indexed_and_hold_no_label_or_weight():
     )
     assert (len(index), index.notna().all(axis=None)) == (len(files), True)
     assert sum(file.stat().st_size for file in files) < 60e6
-    kinds = "scores|adversary|probe|prediction|replies|token|value|cut|leverage|counts|errors"
+    kinds = "scores|adversary|probe|prediction|replies|token|value|cut|leverage|counts|errors|note"
     allowed = rf"(last_)?((test|validation)_)?({kinds})|history|about|format_version"
     assert [
         name for file in files for name in np.load(file) if not re.fullmatch(allowed, name)

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -21,7 +22,6 @@ from hatelib.debias.learning import failure_to_learn
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline
 from hatelib.debias.split import Split
-from hatelib.debias.trainer import Trainer
 from hatelib.detector import recipes
 from hatelib.detector.card import own_card
 from hatelib.detector.threshold import best_threshold
@@ -35,6 +35,9 @@ from hatelib.runs.store import RunStore
 from hatelib.tables.columns import Columns
 from hatelib.tables.reader import Table, read_table
 from hatelib.tables.values import Names
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 _ROLES = ("text", "label", "group")
 _PARTS = 10  # One part in this many is kept for the closing audit.
@@ -60,7 +63,7 @@ class _KeepingItsHead(Baseline):
 
     model: str = ""
 
-    def train(self, trainer: Trainer) -> None:
+    def train(self, trainer: "Trainer") -> None:
         checkpoint, parts = Checkpoint(self.model), ("pool", "labels")
         trainer.network.classifier.set_weights(
             [checkpoint.weight(part, kind=kind).T for part in parts for kind in ("weight", "bias")]

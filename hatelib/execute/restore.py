@@ -57,7 +57,7 @@ def restore(root: Path, notebooks: Sequence[str] = ()) -> None:
         source = _originals(root, Path(scratch))
         files = [path.relative_to(source) for path in _files(source, notebooks) if path.is_file()]
         _, changed, missing = filecmp.cmpfiles(source, root, files, shallow=False)
-        names = sorted([*changed, *missing])
+        names = sorted(map(Path, [*changed, *missing]))
         for name in names:
             for origin, target in ((root / name, kept / name), (source / name, root / name)):
                 if origin.exists():
