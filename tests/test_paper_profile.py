@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from small_models import REFERENCE, write_model
 
-from hatelib.data import demo
+from hatelib.data import demo, sources
 
 ROOT = Path(__file__).parents[1]
 QUICK = "folds=2 splits=2 epochs=4 encoder_rate=5e-3 head_rate=5e-3 max_length=20 rounds=1"
@@ -32,6 +32,8 @@ def write_founta(path):
 @pytest.fixture(scope="module")
 def run(project):
     """The project's folder and what make said. HateBERT and two chat models cannot be had."""
+    if not sources.find("hatecheck/test_suite_cases.csv"):
+        pytest.skip("notebooks 10 and 13 need the data cache or HATELIB_DATA_MIRROR")
     write_founta(project / "founta.csv")
     for family in ("bert", "roberta", "twhin", "clip"):
         (project / family).mkdir()
