@@ -35,6 +35,12 @@ def toxic_scores(outputs: Arrays) -> np.ndarray:
     return SCHEME.toxic_score(scores)
 
 
+def _scored(rows: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
+    """Rows with a model's scores. The misleading ones go, so that they choose nothing."""
+    rows = rows.drop(columns="text").assign(hateful=rows["kind"] == "hate", score=scores)
+    return rows[~rows["misleading"]]
+
+
 class DetectorExperiment:
     """Any recipe, validated and tested on the same `texts`."""
 
@@ -100,18 +106,37 @@ class DetectorExperiment:
         trainer = fitter.trainer(split, fitter.weights(DETECTOR.method, split))
         return trainer.features(trainer.copies(pd.DataFrame(index=range(len(texts))), texts))
 
+    def flags(self, texts: Sequence[str], recipe: Recipe = DETECTOR) -> np.ndarray:
+        """Whether a recipe's model flags each of some new texts. This may train it.
+
+        Their scores are stored with validation scores of the same weights, which set the threshold.
+        """
+        fitter, split = self.fitter(recipe), self.split(recipe, 0)
+
+        def answer() -> Arrays:
+            outputs, weights = fitter.whole(recipe.method, split)
+            trainer = fitter.trainer(split, weights)
+            new = trainer.predict(trainer.copies(pd.DataFrame(index=range(len(texts))), texts))
+            return {"scores": new["scores"], "validation_scores": outputs["validation_scores"]}
+
+        work = fitter.work(recipe.method, split, list(texts), f"Answers to {len(texts)} texts")
+        found = self.store.result(work, answer)
+        validation = _scored(
+            self.rows("validation"), SCHEME.toxic_score(found["validation_scores"])
+        )
+        return SCHEME.toxic_score(found["scores"]) >= fair_threshold(validation)
+
     def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:
         """The same for any model that an audit takes. Its threshold is chosen by the same rule."""
         scorer = open_model(model, toxic_output, self.store)
-        return self.judge(name, 0, scorer(self._scored()["text"], name)["scores"].to_numpy())
+        return self.judge(name, 0, scorer(self._judged()["text"], name)["scores"].to_numpy())
 
-    def _scored(self) -> pd.DataFrame:
+    def _judged(self) -> pd.DataFrame:
         return pd.concat([self.rows("validation"), self.rows("test")])
 
     def judge(self, model: str, seed: int, scores: np.ndarray) -> pd.DataFrame:
         """Predictions, from the scores of the validation texts and then the test texts."""
-        rows = self._scored().drop(columns="text")
-        rows = rows.assign(model=model, seed=seed, hateful=rows["kind"] == "hate", score=scores)
+        rows = _scored(self._judged(), scores).assign(model=model, seed=seed)
         return at_threshold(rows, fair_threshold(rows[rows["part"] == "validation"]))
 
 

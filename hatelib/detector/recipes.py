@@ -32,7 +32,9 @@ class Recipe:
     """`flagged` are the kinds of text to flag. Texts over `longest` bytes are not trained on.
 
     The encoder's top `trained_layers` learn at a peak `rate`, and those below them are frozen.
-    A recipe that comes `after` another draws first the texts which that one did not.
+    A recipe that comes `after` another draws first the texts which that one did not. One that is
+    `mended` leaves the reclaimed spelling of the n-word to no draw: it takes every text with that
+    spelling, of the kinds that it draws, but for the misleading ones.
     """
 
     name: str
@@ -43,6 +45,7 @@ class Recipe:
     trained_layers: int = 2
     rate: float = 2e-4
     after: "Recipe | None" = None
+    mended: bool = False
 
     def settings(self, profile: Profile) -> tuple[EncoderSettings, TrainingSettings]:
         """How a profile trains this. The standard one's cut-down encoder would be too weak."""
@@ -63,10 +66,13 @@ class Recipe:
             rows = pd.concat([rows[~seen], rows[seen]])
         for draw in self.draws:
             allowed = rows[(rows["corpus"] == draw.corpus) & rows["kind"].isin(draw.kinds)]
+            if self.mended:
+                drawn.append(allowed[allowed["reclaimed"]])
             if not draw.with_disputed:
                 allowed = allowed[~allowed["disputed"].astype(bool)]
             drawn.append(allowed.head(draw.count))
-        return pd.concat(drawn).sort_index()
+        rows = pd.concat(drawn).sort_index()
+        return rows[~rows["misleading"] & ~rows.index.duplicated()] if self.mended else rows
 
 
 def four_corpora(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Draw, ...]:
@@ -83,7 +89,8 @@ def four_corpora(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Dra
     )
 
 
-# Of the recipes that notebook 14 compares, this does best on the validation rows.
+# Notebook 14 chooses among recipes on the validation rows. Those within a point of the best
+# macro-F1 count as equal. Of them, the one that wrongly flags the reclaimed word least often wins.
 DETECTOR = Recipe(
     "detector",
     four_corpora(32_000, 4_200),
@@ -91,4 +98,5 @@ DETECTOR = Recipe(
     longest=200,
     trained_layers=8,
     rate=5e-5,
+    mended=True,
 )

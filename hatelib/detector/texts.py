@@ -16,6 +16,7 @@ from hatelib.data.hate_corpora import hate_corpus
 from hatelib.dialect.corpus import choose_tagger
 from hatelib.dialect.rewrite import HELD_OUT_RULES, RULES, rewrite
 from hatelib.dialect.tagger import assign
+from hatelib.dialect.words import RECLAIMED, holds
 
 TRAINING_CORPORA = ("dynahate", "hatexplain", "mhs", "davidson")
 FOREIGN_CORPORA = ("ethos", "gab", "crehate")
@@ -91,6 +92,24 @@ def _without_copies(rows: pd.DataFrame, of: pd.DataFrame) -> pd.DataFrame:
     return rows[~copies_of(of["text"].tolist(), rows["text"].tolist())]
 
 
+def misleading(texts: pd.DataFrame) -> pd.Series:
+    """Which training and validation texts make the reclaimed spelling look more hateful than it is.
+
+    Our sample of Measuring Hate Speech calls nine in ten of its uses hate, so all of them mislead.
+    Davidson's validation tweets were drawn by label, so its hateful uses there mislead once they
+    pass their share of its training tweets.
+    """
+    uses = texts[texts["reclaimed"] & (texts["part"] != "test")]
+    tweets = uses[uses["corpus"] == "davidson"]
+    hateful, validates = tweets["kind"] == "hate", tweets["part"] == "validation"
+    odds = (hateful & ~validates).sum() / max(1, (~hateful & ~validates).sum())
+    fair_count = round(odds * (~hateful & validates).sum())
+    surplus = shuffled(tweets[hateful & validates], "thinning").index[fair_count:]
+    return pd.Series(
+        texts.index.isin([*uses.index[uses["corpus"] == "mhs"], *surplus]), texts.index
+    )
+
+
 @functools.cache
 def _all_texts(generated: bool) -> pd.DataFrame:
     names = (*TRAINING_CORPORA, *FOREIGN_CORPORA)
@@ -113,7 +132,9 @@ def _all_texts(generated: bool) -> pd.DataFrame:
     validation = _validation(available)
     train = _without_copies(available.drop(validation.index), of=validation)
     parts = {"train": train, "validation": validation, "test": test}
-    return pd.concat([each.assign(part=part) for part, each in parts.items()], ignore_index=True)
+    texts = pd.concat([each.assign(part=part) for part, each in parts.items()], ignore_index=True)
+    texts["reclaimed"] = holds(texts["text"], [], [RECLAIMED])
+    return texts.assign(misleading=misleading(texts))
 
 
 def all_texts(generated: bool = False) -> pd.DataFrame:
@@ -123,5 +144,6 @@ def all_texts(generated: bool = False) -> pd.DataFrame:
     and all of HateCheck, ETHOS, Gab, CREHate and ReDial are kept for testing. No copy or near copy
     of them is in the other parts, and none of a validation text is in "train". Only a sample of
     Davidson's offensive tweets is tested, so `weight` says how many tweets each row stands for.
+    `reclaimed` marks the texts with that spelling of the n-word. Some of those are `misleading`.
     """
     return _all_texts(generated).copy()

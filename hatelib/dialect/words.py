@@ -8,6 +8,8 @@ import pandas as pd
 
 # Patterns for the commonest English swear words. Slurs are found from a corpus's own labels.
 SWEARING = (r"\w*fuck\w*", r"(?:bull)?shit\w*", r"bitch\w*", "ass(?:es|holes?)?", "damn", "hoes?")
+# The n-word, in the spelling that some speakers of AAE have reclaimed.
+RECLAIMED = r"n\wgg(?:a|ah|uh)[sz]?"
 
 
 def loaded_words(
