@@ -392,3 +392,11 @@ def test_terminating_make_stops_its_kernels(root):
     make.send_signal(signal.SIGTERM)
     assert make.wait(60) != 0
     assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.slow
+def test_a_cell_that_fills_a_widget_ends(root):
+    """The cell ends while papermill is still sending the widget's contents back to the kernel."""
+    fill = "with (box := ipywidgets.Output()):\n    for at in range(30): display(at)"
+    write(root, FIRST, "import ipywidgets", *[fill] * 20)
+    subprocess.run([sys.executable, "-m", "hatelib", "run", "01"], check=True, timeout=300)

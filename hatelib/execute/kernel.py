@@ -10,6 +10,9 @@ from typing import Any
 
 import nbformat
 import papermill
+import zmq
+from jupyter_client.asynchronous import AsyncKernelClient
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.manager import AsyncKernelManager
 
 from hatelib.errors import HatelibError, NothingMore, NotTrained
@@ -51,6 +54,21 @@ class _Relay:
         sys.stderr.flush()
 
 
+class _Shell(AsyncZMQSocketChannel):
+    """Sending a widget's contents to the kernel can swallow the signal that a cell has ended.
+
+    papermill would then wait for ever. Asking the socket for its events raises the signal again.
+    """
+
+    def send(self, msg: dict[str, Any]) -> None:
+        super().send(msg)
+        self.socket.get(zmq.EVENTS)
+
+
+class _Client(AsyncKernelClient):
+    shell_channel_class = _Shell  # type: ignore[assignment]
+
+
 def _escaped(path: Path) -> str:
     """papermill takes a path for a format string."""
     return str(path).replace("{", "{{").replace("}", "}}")
@@ -77,6 +95,8 @@ def _execute(job: Job, variables: Mapping[str, str], scratch: Path) -> Any:
 
     class Manager(AsyncKernelManager):
         """papermill would set the folder for the whole process, and sets no variables."""
+
+        client_factory = _Client  # type: ignore[assignment]
 
         async def start_kernel(self, **given: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**given, cwd=str(source.parent), env=dict(variables))
