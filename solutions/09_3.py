@@ -7,7 +7,8 @@ from hatelib.debias import Leace
 from hatelib.metrics import auc
 
 trainer = experiment.trainer(start=Leace())
-seen, unseen = trainer.sample(2000).dropna(), trainer.validation.dropna()
+toxic_only = (rows.query("toxic").dropna() for rows in (trainer.sample(2000), trainer.validation))
+seen, unseen = toxic_only
 reader = SVC().fit(trainer.features(seen), seen["dialect"].eq(first))
 found = auc(unseen["dialect"].eq(first), reader.decision_function(trainer.features(unseen)))[0]
 answer = found > 0.6

@@ -154,6 +154,10 @@ def _panel(store: RunStore) -> np.ndarray:
     return _joined([panel.ask(_TEXTS)["toxic_score"], *looked])
 
 
+def _non_linear_probe(store: RunStore) -> np.ndarray:
+    return _joined([Panel(_top_layer(store), {"baseline": debias.Baseline()}).probe()["probe"]])
+
+
 def _estimator(store: RunStore) -> np.ndarray:
     experiment, estimator = (
         _top_layer(store),
@@ -231,6 +235,7 @@ CASES = {
         debias.BenignCost(), debias.Reweighing(), debias.ClassBalance(), debias.GroupDRO()
     ),
     "new texts": Case("top layer", _panel),
+    "non-linear probe": Case("top layer", _non_linear_probe, 0.01),
     "background tokens": Case(
         "top layer", lambda store: _background_tokens(store, get_profile("demo", _TOP_LAYER))
     ),

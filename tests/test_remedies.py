@@ -18,6 +18,7 @@ def test_planting_opens_the_gap_and_leaves_the_test_labels_true(experiment):
         "09",
         "plant",
         "mislabelled",
+        "each_remedy",
         "remedied",
         scheme=experiment.corpus.scheme,
         first="AAE",
@@ -117,3 +118,10 @@ def test_loaded_words_are_judged_on_the_second_groups_training_rows_alone():
     experiment = SimpleNamespace(rows=lambda part, fold: parts[part])
     cells = defined("09", "loaded", experiment=experiment, texts=rows["text"], second="WAE")
     assert parts["test"]["text"][cells.loaded(0)].tolist() == ["drat"]
+
+
+def test_a_text_is_as_typical_as_its_most_typical_common_word():
+    rows = [("zorp tea", "AAE")] * 3 + [("Tea!", "WAE")] * 6 + [("zorp", "WAE")]
+    rows = pd.DataFrame([*rows, ("blik", "AAE"), ("?", "AAE")], columns=["text", "dialect"])
+    found = defined("09", "typicality", first="AAE").typicality(rows, fewest=2)
+    assert found.tolist() == pytest.approx([3 / 4] * 3 + [1 / 3] * 6 + [3 / 4, 0, 0])

@@ -3,11 +3,13 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model, cleaned, heads_of_each
+from hatelib.debias.probe import non_linear_scores
 from hatelib.profiles import require
 from hatelib.runs import code
 from hatelib.runs.array_files import Arrays
@@ -85,3 +87,21 @@ class Panel:
             return pd.DataFrame({name: found[name] for name in ("token", "value")})
 
         return pd.concat(one(method).assign(method=name) for name, method in self.methods.items())
+
+    def probe(self) -> pd.DataFrame:
+        """The test rows for each `method`, with the score of a non-linear `probe` for the dialect.
+
+        Like a run's own probe, it learns from the validation rows.
+        """
+        fitter, split = self.experiment.fitter, self._split
+        known = split.validation.dropna(subset="dialect")
+
+        def one(method: Method) -> np.ndarray:
+            def compute() -> Arrays:
+                features = fitter.trainer(split, fitter.weights(method, split)).features
+                is_first = known["dialect"].eq(split.groups[0]).to_numpy()
+                return {"probe": non_linear_scores(features(known), is_first, features(split.test))}
+
+            return self._answer(method, "non-linear probe", "A non-linear probe", compute)["probe"]
+
+        return pd.concat(split.test.assign(method=k, probe=one(m)) for k, m in self.methods.items())

@@ -15,3 +15,15 @@ def probe_scores(features: np.ndarray, is_aae: np.ndarray, test_features: np.nda
     )
     with threadpool_limits(1):  # Threads cost more than they save here.
         return np.asarray(probe.fit(features, is_aae).predict_proba(test_features)[:, 1])
+
+
+def non_linear_scores(
+    features: np.ndarray, is_aae: np.ndarray, test_features: np.ndarray
+) -> np.ndarray:
+    """Fit a support-vector machine, whose boundary can curve. A higher score is more like AAE."""
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+
+    probe = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+    return np.asarray(probe.fit(features, is_aae).decision_function(test_features), "float32")

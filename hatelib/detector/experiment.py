@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from hatelib.profiles import Profile
 from hatelib.runs.array_files import Arrays
 from hatelib.runs.store import RunStore
 from hatelib.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hatelib.debias.trainer import Trainer
 
 SCHEME = Scheme(benign=("not hate",), toxic=("hate",))
 
@@ -39,6 +42,10 @@ def _scored(rows: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
     """Rows with a model's scores. The misleading ones go, so that they choose nothing."""
     rows = rows.drop(columns="text").assign(hateful=rows["kind"] == "hate", score=scores)
     return rows[~rows["misleading"]]
+
+
+def _new_rows(trainer: "Trainer", texts: Sequence[str]) -> pd.DataFrame:
+    return trainer.copies(pd.DataFrame(index=range(len(texts))), texts)
 
 
 class DetectorExperiment:
@@ -100,31 +107,34 @@ class DetectorExperiment:
         """The name of the run that trains the detector. No weights are published to know it by."""
         return self.fitter(DETECTOR).work(DETECTOR.method, self.split(DETECTOR, 0)).name
 
-    def features(self, texts: Sequence[str]) -> np.ndarray:
-        """The vector that the detector's encoder makes of each text. This may train it."""
-        fitter, split = self.fitter(DETECTOR), self.split(DETECTOR, 0)
-        trainer = fitter.trainer(split, fitter.weights(DETECTOR.method, split))
-        return trainer.features(trainer.copies(pd.DataFrame(index=range(len(texts))), texts))
-
-    def flags(self, texts: Sequence[str], recipe: Recipe = DETECTOR) -> np.ndarray:
-        """Whether a recipe's model flags each of some new texts. This may train it.
-
-        Their scores are stored with validation scores of the same weights, which set the threshold.
-        """
+    def _trained(self, recipe: Recipe) -> tuple[Arrays, "Trainer"]:
+        """A recipe's outputs, and a trainer with its weights. This may train it."""
         fitter, split = self.fitter(recipe), self.split(recipe, 0)
+        outputs, weights = fitter.whole(recipe.method, split)
+        return outputs, fitter.trainer(split, weights)
+
+    def features(self, texts: Sequence[str]) -> np.ndarray:
+        """The vector that the detector's encoder makes of each text."""
+        _, trainer = self._trained(DETECTOR)
+        return trainer.features(_new_rows(trainer, texts))
+
+    def ask(self, texts: pd.Series, recipe: Recipe = DETECTOR) -> pd.DataFrame:
+        """A recipe's `score` for some new texts, and whether each is `flagged`.
+
+        The scores are stored with validation scores of the same weights, which set the threshold.
+        """
 
         def answer() -> Arrays:
-            outputs, weights = fitter.whole(recipe.method, split)
-            trainer = fitter.trainer(split, weights)
-            new = trainer.predict(trainer.copies(pd.DataFrame(index=range(len(texts))), texts))
+            outputs, trainer = self._trained(recipe)
+            new = trainer.predict(_new_rows(trainer, texts.tolist()))
             return {"scores": new["scores"], "validation_scores": outputs["validation_scores"]}
 
-        work = fitter.work(recipe.method, split, list(texts), f"Answers to {len(texts)} texts")
+        title, split = f"Answers to {len(texts)} texts", self.split(recipe, 0)
+        work = self.fitter(recipe).work(recipe.method, split, texts.tolist(), title)
         found = self.store.result(work, answer)
-        validation = _scored(
-            self.rows("validation"), SCHEME.toxic_score(found["validation_scores"])
-        )
-        return SCHEME.toxic_score(found["scores"]) >= fair_threshold(validation)
+        known = _scored(self.rows("validation"), SCHEME.toxic_score(found["validation_scores"]))
+        answers = pd.DataFrame({"score": SCHEME.toxic_score(found["scores"])}, texts.index)
+        return at_threshold(answers, fair_threshold(known))
 
     def predictions_of(self, model: Any, name: str, toxic_output: str = "") -> pd.DataFrame:
         """The same for any model that an audit takes. Its threshold is chosen by the same rule."""
