@@ -2,12 +2,13 @@
 
 import hatelib.encoder  # noqa: F401  (sets TensorFlow's options before Keras loads it)
 from hatelib.debias.counterfactual import Counterfactual, PairedLogits
-from hatelib.debias.experiment import Experiment, Run
+from hatelib.debias.experiment import Experiment
 from hatelib.debias.hiding import ConditionalAdversary, Leace
 from hatelib.debias.method import Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, Beutel, Xia, XiaLast
 from hatelib.debias.results import Results
+from hatelib.debias.run import Run
 from hatelib.debias.soft_labels import SoftLabels
 from hatelib.debias.thresholds import GlobalThreshold, GroupThresholds, GuessedDialect
 from hatelib.debias.weighting import BenignCost, ClassBalance, GroupDRO, Reweighing

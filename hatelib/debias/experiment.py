@@ -2,9 +2,8 @@
 
 import copy
 import itertools
-import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -14,10 +13,10 @@ from hatelib.data.labels import BINARY, Scheme
 from hatelib.data.sampling import SAMPLINGS, make_splits
 from hatelib.debias.estimators import estimator_codes
 from hatelib.debias.fitting import Fitter
-from hatelib.debias.learning import failure_to_learn, summarise
 from hatelib.debias.method import Evidence, Method
 from hatelib.debias.model import Model
 from hatelib.debias.papers import Baseline, choose
+from hatelib.debias.run import Run, decided, pool, pooled
 from hatelib.debias.split import Split
 from hatelib.debias.yardstick import effects
 from hatelib.encoder.encoder import Encoder
@@ -34,24 +33,6 @@ from hatelib.workspace.datasets import open_corpus
 
 if TYPE_CHECKING:
     from hatelib.debias.trainer import Trainer
-
-
-@dataclass(frozen=True)
-class Run:
-    """One method trained on one fold.
-
-    `test` and `validation` have a row a tweet, with its `label`, `dialect`, `prediction` and
-    `toxic_score`. `test` adds the `adversary`'s and a fresh `probe`'s P(AAE). If the model has
-    learnt nothing, `failure` says how that shows.
-    """
-
-    method: Method
-    fold: int
-    test: pd.DataFrame
-    validation: pd.DataFrame
-    validation_scores: dict[str, float]
-    history: pd.DataFrame
-    failure: str = ""
 
 
 class Experiment:
@@ -254,28 +235,8 @@ class Experiment:
         return not any(run.failure for each in runs for run in each)
 
     def _decide(self, method: Method, stored: Arrays, classes: str, fold: int) -> Run:
-        scheme, history = self.scheme(classes), pd.DataFrame(json.loads(str(stored["history"])))
-        stored = _of_snapshot(method, stored)
-        scores = {
-            part: scheme.lower_toxic_odds(
-                stored[f"{part}_scores"], method.leniency() * stored[f"{part}_adversary"]
-            )
-            for part in ("test", "validation")
-        }
-        test, validation = (
-            self.rows(part, fold, classes).assign(toxic_score=scheme.toxic_score(each))
-            for part, each in scores.items()
-        )
-        evidence = Evidence(scheme, validation.copy())
-        for part, rows in (("test", test), ("validation", validation)):
-            dialect = (
-                rows["dialect"] if method.needs_dialect else pd.Series(None, rows.index, "str")
-            )
-            rows["prediction"] = scheme.names(method.decide(evidence, scores[part], dialect))
-        test = test.assign(adversary=stored["test_adversary"], probe=stored["test_probe"])
-        summary = summarise(validation, scheme, self.corpus.groups)
-        failure = failure_to_learn(validation, scheme)
-        return Run(method, fold, test, validation, summary, history, failure)
+        rows = {part: self.rows(part, fold, classes) for part in ("test", "validation")}
+        return decided(method, fold, stored, rows, self.scheme(classes), self.corpus.groups)
 
     def choose(
         self,
@@ -329,8 +290,8 @@ class Experiment:
             runs = [self.choose(each, fold=fold, **cell) for fold in sorted(chosen)]
             if any(run.failure for run in runs):
                 raise HatelibError(f"The {side} has learnt nothing, so its gap means nothing.")
-            tables.append(pool([run.test for run in runs], side, **cell))
-        found = effects(self.corpus, pd.concat(tables).assign(seed=self.profile.seed, learnt=True))
+            tables.append(pooled(runs, side, self.profile.seed, **cell))
+        found = effects(self.corpus, pd.concat(tables))
         changes = found.query("method == 'method' and side == 'change'").reset_index(drop=True)
         return changes.assign(method=runs[0].method.name)
 
@@ -395,25 +356,6 @@ def _in_words(method: Method) -> str:
     return ", ".join([method.name.capitalize(), *changed]).replace("_", " ")
 
 
-def _of_snapshot(method: Method, stored: Arrays) -> Arrays:
-    """A run's outputs, under their plain names, for the snapshot that a method uses."""
-    prefix = f"{method.snapshot()}_" if method.snapshot() else ""
-    if f"{prefix}test_scores" not in stored:
-        raise HatelibError(
-            f"{method} needs the snapshot {method.snapshot()!r}. Call "
-            f"trainer.snapshot({method.snapshot()!r}) in the `train` of the method that trains it."
-        )
-    return {name.removeprefix(prefix): stored[name] for name in stored if name.startswith(prefix)}
-
-
 def _listed(method: Method | Sequence[Method]) -> list[Method]:
     """The methods that `Experiment.runs` trains: a choice is made against the baseline."""
     return [*method, Baseline()] if isinstance(method, Sequence) else [method]
-
-
-def pool(
-    folds: Sequence[pd.DataFrame], method: str, classes: str = "all", sampling: str = "natural"
-) -> pd.DataFrame:
-    """Each fold's test rows as one table, in the corpus's order, marked with what made them."""
-    pooled = pd.concat(rows.assign(fold=fold) for fold, rows in enumerate(folds)).sort_index()
-    return pooled.assign(classes=classes, sampling=sampling, method=method).reset_index(names="row")

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from hatelib.debias.experiment import Experiment, Run
+from hatelib.debias.experiment import Experiment
 from hatelib.debias.papers import Baseline
+from hatelib.debias.run import Run
 from hatelib.debias.thresholds import GlobalThreshold
 from hatelib.metrics.tidy import pick, wide
 

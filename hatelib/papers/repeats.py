@@ -10,8 +10,9 @@ import pandas as pd
 from hatelib.data import demo
 from hatelib.data.corpora import Corpus, load_corpus
 from hatelib.data.sampling import make_splits
-from hatelib.debias.experiment import Experiment, Run, pool
+from hatelib.debias.experiment import Experiment
 from hatelib.debias.method import Method
+from hatelib.debias.run import pooled
 from hatelib.dialect.corpus import prepare
 from hatelib.errors import NotTrained
 from hatelib.profiles import Profile
@@ -52,12 +53,6 @@ def second_corpus(experiment: Experiment, store: RunStore) -> Experiment | None:
     other = Experiment(corpus, splits, experiment.profile, store)
     other.warns = experiment.warns
     return other
-
-
-def pooled(runs: Sequence[Run], name: str, seed: int, **cell: str) -> pd.DataFrame:
-    """One run a fold as pooled test predictions, with its `seed` and whether it has `learnt`."""
-    learnt = not any(run.failure for run in runs)
-    return pool([run.test for run in runs], name, **cell).assign(seed=seed, learnt=learnt)
 
 
 def gather(
