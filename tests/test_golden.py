@@ -31,7 +31,7 @@ from hatelib.data.annotations import build
 from hatelib.data.corpora import Corpus
 from hatelib.data.sampling import make_splits
 from hatelib.debias.panel import Panel
-from hatelib.detector.methods import RewrittenCopies
+from hatelib.detector.methods import ReclaimedCopies, RewrittenCopies
 from hatelib.dialect.corpus import prepare
 from hatelib.execute.accepting import ACCEPTING
 from hatelib.papers import contest
@@ -140,11 +140,11 @@ def _fine_tuned_dialect(store: RunStore) -> np.ndarray:
     return _scores(_dialect_experiment(_fully_trained(store), store), debias.Beutel())
 
 
-def _detector(store: RunStore) -> np.ndarray:
+def _detector(store: RunStore, method: debias.Method) -> np.ndarray:
     """Like the detector, this freezes the lower layers and does not cache their states."""
     changes = {"model": _small_roberta(store), "trainable_layers": 2, "cache_states": False}
     profile = get_profile("demo", changes | {"epochs": 1, "dropout": 0.0, "precision": "float32"})
-    return _scores(_dialect_experiment(profile, store), RewrittenCopies())
+    return _scores(_dialect_experiment(profile, store), method)
 
 
 def _panel(store: RunStore) -> np.ndarray:
@@ -243,7 +243,8 @@ CASES = {
     "background tokens, fully trained": Case(
         "fine-tuning", lambda store: _background_tokens(store, _fully_trained(store))
     ),
-    "detector": Case("fine-tuning", _detector),
+    "detector": Case("fine-tuning", lambda store: _detector(store, RewrittenCopies())),
+    "reclaimed copies": Case("fine-tuning", lambda store: _detector(store, ReclaimedCopies())),
     "estimator": Case("estimator", _estimator),
     "linear culture models": Case("culture", lambda store: _culture_contest(store, False)),
     # Two processors' rounding has moved this one by 0.015. The variants check it more closely.

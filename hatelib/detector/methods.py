@@ -9,6 +9,7 @@ import pandas as pd
 
 from hatelib.debias import losses
 from hatelib.debias.method import Method
+from hatelib.detector.reclaimed import as_address, as_target
 from hatelib.dialect.rewrite import TRAINING_RULES, Rule, rewrite
 
 if TYPE_CHECKING:
@@ -29,12 +30,36 @@ class RewrittenCopies(Method):
     share: float = 0.7
     rules: tuple[Rule, ...] = field(default=TRAINING_RULES, repr=False)
 
-    def train(self, trainer: Trainer) -> None:
+    def rewritten(self, trainer: Trainer) -> pd.Series:
+        """The text of each copy, by the training row that it is a copy of."""
         texts = trainer.train["text"].sort_values(key=lambda each: each.str.len(), kind="stable")
         new = texts.map(lambda text: rewrite(text, self.rules, self.share))
-        new = new[new != texts].head(round(self.copies * len(texts)))
+        return new[new != texts].head(round(self.copies * len(texts)))
+
+    def train(self, trainer: Trainer) -> None:
+        new = self.rewritten(trainer)
         copies = trainer.copies(trainer.train.loc[new.index], new).assign(dialect=None)
         trainer.fit(losses.negation_loss, rows=pd.concat([trainer.train, copies]), strength=0)
+
+
+@dataclass(frozen=True)
+class ReclaimedCopies(RewrittenCopies):
+    """The same, and copies with the reclaimed n-word put in, so that it does not excuse hate.
+
+    Hate that names Black people gets it as that name. Texts of both labels get it as a form of
+    address, which then says nothing of the label. There are up to `of_each` of those three kinds.
+    """
+
+    name = "reclaimed_copies"
+    of_each: int = 400
+
+    def rewritten(self, trainer: Trainer) -> pd.Series:
+        rows = trainer.sample(0)
+        hate = rows.loc[rows["toxic"], "text"]
+        named = hate.map(as_target)
+        addressed = rows.groupby("toxic").tail(self.of_each)["text"].map(as_address)
+        named = named[named != hate].head(self.of_each)
+        return pd.concat([super().rewritten(trainer), named, addressed])
 
 
 @dataclass(frozen=True)

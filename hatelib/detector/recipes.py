@@ -6,7 +6,7 @@ import pandas as pd
 
 from hatelib.debias.method import Method
 from hatelib.debias.papers import Baseline
-from hatelib.detector.methods import RewrittenCopies
+from hatelib.detector.methods import ReclaimedCopies
 from hatelib.detector.texts import shuffled
 from hatelib.profiles import EncoderSettings, Profile, TrainingSettings
 
@@ -89,12 +89,12 @@ def four_corpora(dynahate: int, each_other: int, more_mhs: int = 0) -> tuple[Dra
     )
 
 
-# Notebook 14 chooses among recipes on the validation rows. Those within a point of the best
-# macro-F1 count as equal. Of them, the one that wrongly flags the reclaimed word least often wins.
+# Notebook 14 chooses this on the validation rows. Of the mendings within a point of the best
+# macro-F1, it takes the one with the lowest mean of two error rates on the reclaimed word.
 DETECTOR = Recipe(
     "detector",
     four_corpora(32_000, 4_200),
-    method=RewrittenCopies(copies=0.15),
+    method=ReclaimedCopies(copies=0.15),
     longest=200,
     trained_layers=8,
     rate=5e-5,

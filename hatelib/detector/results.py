@@ -96,6 +96,8 @@ def _davidson(tweets: pd.DataFrame) -> Iterator[pd.DataFrame]:
         yield _share(group, "offensive_flagged", own.loc[own["kind"] == "offensive", "flagged"])
         harmless = own.loc[own["kind"] == "harmless", "score"]
         yield _share(group, "toxic_fpr_at_equal_recall", harmless >= equal)
+        right = own.loc[own["score"] >= equal, "hateful"]
+        yield _weighted_share(group, "toxic_precision_at_equal_recall", right, own["weight"])
 
 
 def _rewritten(rewritten: pd.DataFrame, cases: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -116,6 +118,11 @@ def _redial(sentences: pd.DataFrame) -> Iterator[pd.DataFrame]:
     # A tie counts half, so that a model which ignores the dialect gets 50%.
     higher = (np.sign(scores["AAE"] - scores["WAE"]) + 1) / 2
     yield _share("all", "marked_scored_higher", pd.Series(higher))
+
+
+def _reclaimed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The test texts of every corpus that hold the reclaimed spelling. The demo has none."""
+    return _overall(rows) if len(rows) else pd.DataFrame()
 
 
 def _mean_f1(tables: list[pd.DataFrame]) -> pd.DataFrame:
@@ -144,6 +151,7 @@ def _of_one_model(rows: pd.DataFrame) -> pd.DataFrame:
         **foreign,
         "foreign_mean": _mean_f1(list(foreign.values())),
         "redial": pd.concat(_redial(test["redial"])),
+        "reclaimed": _reclaimed(rows[rows["reclaimed"] & (rows["part"] == "test")]),
         "validation": pd.concat(_validation(rows[rows["part"] == "validation"])),
     }
     return pd.concat(table.assign(test=name) for name, table in tables.items())
