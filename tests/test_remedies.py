@@ -2,12 +2,15 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from made_predictions import CORPUS, made
 from notebook_cells import defined
+from sklearn.metrics import roc_auc_score
 
 from hatelib.debias import Baseline, Xia
+from hatelib.debias.probe import non_linear_scores, probe_scores
 from hatelib.metrics import wilson
 from hatelib.metrics.tidy import pick
 
@@ -125,3 +128,32 @@ def test_a_text_is_as_typical_as_its_most_typical_common_word():
     rows = pd.DataFrame([*rows, ("blik", "AAE"), ("?", "AAE")], columns=["text", "dialect"])
     found = defined("09", "typicality", first="AAE").typicality(rows, fewest=2)
     assert found.tolist() == pytest.approx([3 / 4] * 3 + [1 / 3] * 6 + [3 / 4, 0, 0])
+
+
+def test_only_the_non_linear_probe_reads_groups_that_differ_in_their_spread_alone():
+    rng, is_aae = np.random.default_rng(0), np.arange(1000) % 2 == 0
+    seen, unseen = rng.normal(size=(2, 1000, 8)) * np.where(is_aae, 2, 1)[:, None]
+    flat, curved = (
+        roc_auc_score(is_aae, probe(seen, is_aae, unseen))
+        for probe in (probe_scores, non_linear_scores)
+    )
+    assert (flat, curved > 0.9) == (pytest.approx(0.5, abs=0.06), True)
+
+
+def test_a_model_that_is_only_more_reluctant_gains_nothing_on_everyday_tweets(experiment):
+    def ask(texts):
+        scores = pd.Series(np.random.default_rng(0).random(len(texts)), texts.index)
+        spared = scores.mask(texts.index.get_level_values(0) == "everyday", scores / 2)
+        models = {"baseline": scores, "reluctant": scores**3, "better": spared}
+        return pd.concat(
+            pd.DataFrame({"method": name, "toxic_score": each, "flagged": each > 0.5})
+            for name, each in models.items()
+        )
+
+    measure = defined("10", "share_flagged", experiment=experiment).share_flagged
+    found = measure(SimpleNamespace(ask=ask), pd.Series(["tea"] * 500))
+    plain, equal = (
+        pick(found, control=each).set_index("method")["value"] for each in ("none", "by_group")
+    )
+    assert plain["reluctant"] < plain["baseline"] / 2
+    assert equal["reluctant"] == equal["baseline"] > 0.4 > equal["better"]

@@ -51,9 +51,13 @@ def numbered(texts: pd.Series) -> pd.Series:
     return place.groupby(shared).transform("first").where(texts != "", place)
 
 
-def _words(cleaned: str) -> list[str]:
+@functools.lru_cache(maxsize=2**17)  # The detector's texts are searched twice.
+def _letters_and_words(text: str) -> tuple[str, str]:
+    """What a copy shares, and what a near copy nearly does. Each word has a line to itself."""
+    cleaned = clean(text)
     found = re.findall(r"\w+", re.sub("['’]", "", cleaned.casefold()))
-    return [word for word in found if word not in ("rt", "user")] or [cleaned]
+    words = "\n".join(word for word in found if word not in ("rt", "user"))
+    return gist(cleaned) or cleaned, words or cleaned
 
 
 def _rarest_words(words: "csr_array") -> "csr_array":
@@ -78,17 +82,18 @@ def copies_of(originals: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import CountVectorizer
 
-    start, cleaned = len(originals), [clean(text) for text in (*originals, *texts)]
-    letters = [gist(text) or text for text in cleaned]
+    start = len(originals)
+    letters, lines = zip(*map(_letters_and_words, (*originals, *texts)), strict=True)
     known = set(letters[:start])
     found = np.array([each in known for each in letters[start:]], dtype=bool)
 
-    words = csr_array(CountVectorizer(analyzer=_words, binary=True).fit_transform(cleaned))
+    counter = CountVectorizer(analyzer=lambda each: each.split("\n"), binary=True)
+    words = csr_array(counter.fit_transform(lines))
     words = words[:, np.argsort(words.sum(axis=0), kind="stable")].sorted_indices()
     sizes, rarest = np.diff(words.indptr), _rarest_words(words)
     # Comparing every pair would take minutes. Near copies always share one of their rarest words,
     # and few other pairs do.
-    for first in range(start, len(cleaned), _CHUNK):
+    for first in range(start, len(lines), _CHUNK):
         text, original = (rarest[first : first + _CHUNK] @ rarest[:start].T).nonzero()
         text = text + first
         shared = words[text].multiply(words[original]).sum(axis=1)
