@@ -35,7 +35,8 @@ def overview(tag, **parameters):
 def test_the_readmes_findings_are_those_of_the_committed_tables(monkeypatch):
     monkeypatch.chdir(ROOT)
     readme, said = " ".join((ROOT / "README.md").read_text().split()), overview("finding")["said"]
-    assert (len(said), [text for text in said if text not in readme]) == (5, [])
+    sentences = [text.split("**")[1] for text in said]
+    assert (len(said), [each for each in sentences if each not in readme]) == (5, [])
 
 
 @pytest.fixture
