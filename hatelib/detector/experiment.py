@@ -98,7 +98,8 @@ class DetectorExperiment:
 
     def predictions(self, recipe: Recipe = DETECTOR, seed: int = 0) -> pd.DataFrame:
         """The validation and test rows, with a recipe's `score` and whether each is `flagged`."""
-        split, keep_weights = self.split(recipe, seed), recipe == DETECTOR
+        # The small recipes are only compared. The large ones are also asked new texts.
+        split, keep_weights = self.split(recipe, seed), not self._stores_states
         outputs = self.fitter(recipe).outputs(recipe.method, split, keep_weights)
         return self.judge(recipe.name, seed, toxic_scores(outputs))
 
