@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import psutil
-from keras_hub import models
 from scipy.special import expit
 
 from hatelib.encoder import hub
@@ -20,6 +19,9 @@ from hatelib.encoder.states import StatesInMemory, map_by_length, shuffled_batch
 from hatelib.encoder.steps import Compiled, Step, warm_up_and_decay
 from hatelib.errors import HatelibError
 from hatelib.runs.device import device_name, dtype_policy
+
+# isort: split
+from keras_hub import models  # After our backend, which loads Keras without its banner.
 
 BATCH = 2  # Tuning keeps every layer's activations, most of a gigabyte for two prompts.
 _SOFT_RATE = 0.02
