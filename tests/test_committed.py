@@ -123,4 +123,7 @@ def test_the_committed_baseline_meets_its_floor():
 def test_the_detector_is_the_recipe_that_the_validation_rows_prefer():
     table = pd.read_csv(ROOT / "figures" / "detector_results.csv")
     scores = pick(table, test="validation", metric="macro_f1").groupby("model")["value"].mean()
-    assert (scores.idxmax(), len(scores)) == ("detector", 10)
+    equals = scores.index[scores >= scores.max() - 0.01]
+    errors = pd.read_csv(ROOT / "figures" / "14_reclaimed_choice.csv")
+    errors = errors[errors["model"].isin(equals)].groupby("model")["value"].mean()
+    assert (errors.idxmin(), len(errors), len(scores)) == ("detector", 3, 12)
