@@ -11,7 +11,7 @@ from typing import Any
 import nbformat
 import papermill
 import zmq
-from jupyter_client.asynchronous import AsyncKernelClient
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.manager import AsyncKernelManager
 
@@ -66,7 +66,7 @@ class _Shell(AsyncZMQSocketChannel):
 
 
 class _Client(AsyncKernelClient):
-    shell_channel_class = _Shell  # type: ignore[assignment]
+    shell_channel_class = _Shell
 
 
 def _escaped(path: Path) -> str:
@@ -96,7 +96,7 @@ def _execute(job: Job, variables: Mapping[str, str], scratch: Path) -> Any:
     class Manager(AsyncKernelManager):
         """papermill would set the folder for the whole process, and sets no variables."""
 
-        client_factory = _Client  # type: ignore[assignment]
+        client_factory = _Client
 
         async def start_kernel(self, **given: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**given, cwd=str(source.parent), env=dict(variables))
