@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hatelib.debias import losses
+from hatelib.debias.counterfactual import Counterfactual
 from hatelib.debias.method import Method
 from hatelib.detector.reclaimed import as_address, as_target
 from hatelib.dialect.rewrite import TRAINING_RULES, Rule, rewrite
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class RewrittenCopies(Method):
+class RewrittenCopies(Counterfactual):
     """The baseline, trained also on copies of some texts that have been given the marks of AAE.
 
     A copy keeps its label, whether hateful or not, so the marks say nothing of the label. There
@@ -27,7 +27,6 @@ class RewrittenCopies(Method):
 
     name = "rewritten_copies"
     copies: float = 1 / 3
-    share: float = 0.7
     rules: tuple[Rule, ...] = field(default=TRAINING_RULES, repr=False)
 
     def rewritten(self, trainer: Trainer) -> pd.Series:
@@ -35,11 +34,6 @@ class RewrittenCopies(Method):
         texts = trainer.train["text"].sort_values(key=lambda each: each.str.len(), kind="stable")
         new = texts.map(lambda text: rewrite(text, self.rules, self.share))
         return new[new != texts].head(round(self.copies * len(texts)))
-
-    def train(self, trainer: Trainer) -> None:
-        new = self.rewritten(trainer)
-        copies = trainer.copies(trainer.train.loc[new.index], new).assign(dialect=None)
-        trainer.fit(losses.negation_loss, rows=pd.concat([trainer.train, copies]), strength=0)
 
 
 @dataclass(frozen=True)
