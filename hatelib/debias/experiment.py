@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -160,18 +160,19 @@ class Experiment:
         weights = None if start is None else self.fitter.weights(start, split)
         return self.fitter.trainer(split, weights)
 
-    def _job(
-        self, method: Method, classes: str = "all", sampling: str = "natural", fold: int = 0
-    ) -> tuple[Method, Split, bool]:
-        """A run's method and rows, and whether to store its weights."""
-        require(isinstance(method, Method), "method", method, "an instance, such as Baseline()")
+    def _jobs(
+        self, methods: list[Method], classes: str = "all", sampling: str = "natural", fold: int = 0
+    ) -> list[tuple[Method, Split, bool]]:
+        """Each method with its rows on one fold, and whether to store its weights."""
+        for method in methods:
+            require(isinstance(method, Method), "method", method, "an instance, such as Baseline()")
         if len(self.scheme(classes).classes) == len(self.corpus.scheme.classes):
             classes = "all"  # In a corpus of two classes, "binary" is the same task renamed.
         # Weights are most of a run's size. Keep those that other runs and notebooks start from,
         # and train any other run again if its weights are asked for.
         is_first = (classes, sampling, fold) == ("all", "natural", 0)
-        keep = is_first or method.trained_by() == Baseline()
-        return method, self.split(classes, sampling, fold), keep
+        split = self.split(classes, sampling, fold)
+        return [(each, split, is_first or each.trained_by() == Baseline()) for each in methods]
 
     def spread(self, methods: Iterable[Method], grid: Iterable[Mapping[str, str]] = ({},)) -> None:
         """If there is a cluster, have it train these methods on every fold, all at once.
@@ -181,10 +182,8 @@ class Experiment:
         """
         if not cluster.scheduler():
             return
-        jobs = [
-            self._job(method, **cell, fold=fold)
-            for method, cell, fold in itertools.product(methods, grid, self.folds)
-        ]
+        methods, cells = list(methods), itertools.product(grid, self.folds)
+        jobs = [job for cell, fold in cells for job in self._jobs(methods, **cell, fold=fold)]
         works = [(self.fitter.work(*job[:2]), job) for job in jobs]
         if missing := {work.name: job for work, job in works if self.store.lacks(work)}:
             cluster.spread(Fitter.outputs, self.fitter, list(missing.values()))
@@ -193,20 +192,21 @@ class Experiment:
         self, method: Method, *, classes: str = "all", sampling: str = "natural", fold: int = 0
     ) -> Run:
         """Train a method on one fold, or fetch that run from the store."""
-        run = self._run(method, classes, sampling, fold)
+        (run,) = self._each([method], classes, sampling, fold)
         self._warn_once(run, classes, sampling)
         return run
 
-    def _run(self, method: Method, classes: str, sampling: str, fold: int) -> Run:
-        fitter, (_, split, keep) = self.fitter, self._job(method, classes, sampling, fold)
-        trained = fitter.work(method, split)
-        asked = Work.of("run", (trained.name, classes), settings={"method": method})
-        # A notebook asks for most runs several times: to choose among them, and then to show them.
-        if (run := self._runs.get(key := (asked.name, self.store))) is None:
-            run = self._decide(method, fitter.outputs(method, split, keep), classes, fold)
-            if not (trained.yours or asked.yours):
-                self._runs[key] = run
-        return copy.deepcopy(run) if key in self._runs else run  # The caller may edit its tables.
+    def _each(self, methods: list[Method], classes: str, sampling: str, fold: int) -> Iterator[Run]:
+        fitter = self.fitter
+        for method, split, keep in self._jobs(methods, classes, sampling, fold):
+            trained = fitter.work(method, split)
+            asked = Work.of("run", (trained.name, classes), settings={"method": method})
+            # A notebook asks for most runs twice: to choose among them, and then to show them.
+            if (run := self._runs.get(key := (asked.name, self.store))) is None:
+                run = self._decide(method, fitter.outputs(method, split, keep), split, classes)
+                if not (trained.yours or asked.yours):
+                    self._runs[key] = run
+            yield copy.deepcopy(run) if key in self._runs else run  # The caller may edit it.
 
     def _warn_once(self, run: Run, classes: str, sampling: str) -> None:
         model = run.method.name, classes, sampling
@@ -234,9 +234,10 @@ class Experiment:
         )
         return not any(run.failure for each in runs for run in each)
 
-    def _decide(self, method: Method, stored: Arrays, classes: str, fold: int) -> Run:
-        rows = {part: self.rows(part, fold, classes) for part in ("test", "validation")}
-        return decided(method, fold, stored, rows, self.scheme(classes), self.corpus.groups)
+    def _decide(self, method: Method, stored: Arrays, split: Split, classes: str) -> Run:
+        if split.scheme != self.scheme(classes):  # It was trained under the corpus's own names.
+            split = self.split(classes, fold=split.fold)
+        return decided(method, split, stored)
 
     def choose(
         self,
@@ -251,9 +252,7 @@ class Experiment:
             return self.run(method, classes=classes, sampling=sampling, fold=fold)
         require(len(method) > 0, "methods", method, "a list of at least one")
         # No result rests on a candidate that is passed over, so only the chosen one is warned of.
-        *candidates, baseline = (
-            self._run(each, classes, sampling, fold) for each in _listed(method)
-        )
+        *candidates, baseline = self._each(_listed(method), classes, sampling, fold)
         scores = [each.validation_scores for each in candidates]
         chosen = candidates[choose(scores, baseline.validation_scores)]
         self._warn_once(chosen, classes, sampling)
@@ -323,8 +322,9 @@ class Experiment:
                 f"{method} uses a snapshot, of which only the predictions are stored. Ask for the "
                 "model of the method that trained it."
             )
-        stored, weights = self.fitter.whole(*self._job(method, classes, sampling, fold)[:2])
-        scheme, run = self.scheme(classes), self._decide(method, stored, classes, fold)
+        _, split, _ = self._jobs([method], classes, sampling, fold)[0]
+        stored, weights = self.fitter.whole(method, split)
+        scheme, run = self.scheme(classes), self._decide(method, stored, split, classes)
         threshold = method.threshold(Evidence(scheme, run.validation))
         self._warn_once(run, classes, sampling)
         return Model(

@@ -1,14 +1,14 @@
 """From a run's stored scores to its decisions, and from a run a fold to one table."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from hatelib.data.labels import Scheme
 from hatelib.debias.learning import failure_to_learn, summarise
 from hatelib.debias.method import Evidence, Method
+from hatelib.debias.split import Split
 from hatelib.errors import HatelibError
 from hatelib.runs.array_files import Arrays
 
@@ -31,15 +31,9 @@ class Run:
     failure: str = ""
 
 
-def decided(
-    method: Method,
-    fold: int,
-    stored: Arrays,
-    parts: Mapping[str, pd.DataFrame],
-    scheme: Scheme,
-    groups: tuple[str, str],
-) -> Run:
-    """A run, from its `stored` outputs and the rows of its "test" and "validation" `parts`."""
+def decided(method: Method, split: Split, stored: Arrays) -> Run:
+    """A run, from its rows and its `stored` outputs."""
+    scheme, parts = split.scheme, {"test": split.test, "validation": split.validation}
     history, stored = pd.DataFrame(json.loads(str(stored["history"]))), _of_snapshot(method, stored)
     scores = {
         part: scheme.lower_toxic_odds(
@@ -55,8 +49,9 @@ def decided(
         dialect = rows["dialect"] if method.needs_dialect else pd.Series(None, rows.index, "str")
         rows["prediction"] = scheme.names(method.decide(evidence, scores[part], dialect))
     test = test.assign(adversary=stored["test_adversary"], probe=stored["test_probe"])
-    summary, failure = summarise(validation, scheme, groups), failure_to_learn(validation, scheme)
-    return Run(method, fold, test, validation, summary, history, failure)
+    summary = summarise(validation, scheme, split.groups)
+    failure = failure_to_learn(validation, scheme)
+    return Run(method, split.fold, test, validation, summary, history, failure)
 
 
 def _of_snapshot(method: Method, stored: Arrays) -> Arrays:

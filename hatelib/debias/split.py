@@ -27,6 +27,11 @@ class Split:
     seed: tuple[int, int]
     earlier: "Split | None" = None
 
+    @property
+    def fold(self) -> int:
+        """The fold's number, which is the second half of the `seed`."""
+        return self.seed[1]
+
     @functools.cached_property
     def key(self) -> str:
         """A hash of all but the title."""

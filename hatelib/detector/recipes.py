@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from hatelib.debias.method import Method
@@ -58,9 +59,8 @@ class Recipe:
 
     def training_rows(self, texts: pd.DataFrame) -> pd.DataFrame:
         """The rows of `all_texts` that this recipe learns from."""
-        rows = texts[texts["part"] == "train"]
-        rows = rows[rows["text"].map(lambda text: len(text.encode())) <= self.longest]
-        rows, drawn = shuffled(rows, "training"), []
+        short = [len(text.encode()) <= self.longest for text in texts["text"].tolist()]
+        rows, drawn = shuffled(texts[(texts["part"] == "train") & np.array(short)], "training"), []
         if self.after:
             seen = rows.index.isin(self.after.training_rows(texts).index)
             rows = pd.concat([rows[~seen], rows[seen]])

@@ -36,7 +36,7 @@ def shuffled(rows: pd.DataFrame, purpose: str) -> pd.DataFrame:
 
 def _hashes(texts: pd.Series) -> np.ndarray:
     # Reversed digits are hashed again, since the checksums of one text's variants are related.
-    once = (str(zlib.crc32(text.encode(errors="replace")))[::-1] for text in texts)
+    once = (str(zlib.crc32(text.encode(errors="replace")))[::-1] for text in texts.tolist())
     return np.array([zlib.crc32(each.encode()) for each in once])
 
 

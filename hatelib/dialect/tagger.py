@@ -25,7 +25,7 @@ _BLOCK = 50_000
 # The Asian topic absorbs other languages. Past this share, the two that are compared are noise.
 _FOREIGN = 0.8
 # Phones type these for an apostrophe, and the vocabulary mostly has the plain one.
-_APOSTROPHES = str.maketrans(dict.fromkeys("’‘‛ʼ′´`＇", "'"))
+_APOSTROPHES = re.compile("[’‘‛ʼ′´`＇]")
 
 # The vocabulary was counted with a Twitter tokeniser that keeps these forms whole.
 _TOKEN = re.compile(
@@ -49,7 +49,7 @@ def tokenise(text: str) -> list[str]:
     >>> tokenise("Ain't it 9:30 yet?! #late")
     ["ain't", 'it', '9:30', 'yet', '?!', '#late']
     """
-    return _TOKEN.findall(text.lower().translate(_APOSTROPHES))
+    return _TOKEN.findall(_APOSTROPHES.sub("'", text.lower()))
 
 
 def is_foreign(shares: pd.DataFrame) -> pd.Series:
@@ -98,7 +98,7 @@ class Tagger:
         if isinstance(texts, str):
             raise HatelibError("tag takes a list of texts. For one text, write tag([text]).")
         index = texts.index if isinstance(texts, pd.Series) else None
-        listed = list(texts)
+        listed = texts.tolist() if isinstance(texts, pd.Series) else list(texts)
         shares = np.empty((len(listed), len(TOPICS)))
         for start in progress(range(0, len(listed), _BLOCK), "Tagging dialect"):
             shares[start : start + _BLOCK] = self._shares(listed[start : start + _BLOCK])

@@ -34,6 +34,8 @@ _KERNEL_OPTIONS = [
 ]
 # Reading makes many small objects. Training is left as it is, since its garbage is whole networks.
 _COLLECT_GARBAGE_RARELY = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)"
+# A last search for garbage, as the kernel ends, would take up to two seconds for nothing.
+_END_QUICKLY = "--IPKernelApp.exec_lines=__import__('atexit').register(__import__('gc').freeze)"
 
 
 class _Relay:
@@ -108,7 +110,7 @@ def _execute(job: Job, variables: Mapping[str, str], scratch: Path) -> Any:
             job.parameters,
             kernel_name="python3",
             kernel_manager_class=Manager,
-            extra_arguments=[*_KERNEL_OPTIONS, *options],
+            extra_arguments=[*_KERNEL_OPTIONS, _END_QUICKLY, *options],
             progress_bar=False,
             stderr_file=relay,
             request_save_on_cell_execute=False,
