@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute
 
 from hatelib.data.cleaning import URL, clean, decode, gist
 
@@ -80,15 +81,16 @@ def copies_of(originals: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     array([ True, False])
     """
     from scipy.sparse import csr_array
-    from sklearn.feature_extraction.text import CountVectorizer
 
     start = len(originals)
     letters, lines = zip(*map(_letters_and_words, (*originals, *texts)), strict=True)
     known = set(letters[:start])
     found = np.array([each in known for each in letters[start:]], dtype=bool)
 
-    counter = CountVectorizer(analyzer=lambda each: each.split("\n"), binary=True)
-    words = csr_array(counter.fit_transform(lines))
+    listed = pyarrow.compute.split_pattern(lines, "\n")
+    numbers = listed.flatten().dictionary_encode().indices.to_numpy().copy()
+    words = csr_array((np.ones(len(numbers), bool), numbers, listed.offsets.to_numpy().copy()))
+    words.sum_duplicates()
     words = words[:, np.argsort(words.sum(axis=0), kind="stable")].sorted_indices()
     sizes, rarest = np.diff(words.indptr), _rarest_words(words)
     # Comparing every pair would take minutes. Near copies always share one of their rarest words,

@@ -11,6 +11,7 @@ the luck of training: `lowest` and `highest` give the range over the seeds. A me
 fewer than `ENOUGH` texts of a group has no interval.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from hatelib.data.corpora import Corpus
-from hatelib.data.labels import BINARY, Scheme
+from hatelib.data.labels import BINARY, Scheme, positions
 from hatelib.metrics import rates
 from hatelib.metrics.equal_recall import Ranking, false_flags_needed
 from hatelib.metrics.intervals import ENOUGH, percentiles, wilson
@@ -30,10 +31,20 @@ RESAMPLES = 500
 _CELLS = range(6)
 _CELLS_MATCHED_TOGETHER = {"overall": [_CELLS], "by_group": [_CELLS[:2], _CELLS[2:4], _CELLS[4:]]}
 _COLUMNS = ["control", "side", "group", "metric", "value", "low", "high", "lowest", "highest"]
+_OF_A_MODEL = ["method", "seed", "row", "prediction", "toxic_score"]
 # By group and metric, a value for each resample.
 Measures = dict[tuple[str, str], np.ndarray]
 # By control, a method's measures and then the baseline's.
 Comparison = dict[str, tuple[Measures, Measures]]
+
+
+@functools.lru_cache(maxsize=1)
+def _resamples(n: int) -> np.ndarray:
+    """How often each of `n` rows is in each resample. The first "resample" is the data as it is."""
+    rng, weights = np.random.default_rng(0), np.ones((1 + RESAMPLES, n), np.uint8)
+    for resample in weights[1:]:
+        resample[:] = np.bincount(rng.integers(n, size=n), minlength=n)
+    return weights.T.copy()
 
 
 class Yardstick:
@@ -41,18 +52,13 @@ class Yardstick:
 
     def __init__(self, rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> None:
         self._scheme, self._groups = scheme, groups
-        group = pd.Index(groups).get_indexer(pd.Index(rows["dialect"])) % 3
+        group = positions(rows["dialect"], groups) % 3
         self._toxic, self._label = rows["toxic"].to_numpy(bool), scheme.codes(rows["label"])
         self._cell, self._fold = 2 * group + self._toxic, pd.factorize(rows["fold"])[0]
         self._folds = range(self._fold.max() + 1)
-        # How often each row is in each resample. The first "resample" is the data as it is.
-        rng, n = np.random.default_rng(0), len(rows)
-        weights = np.ones((1 + RESAMPLES, n), np.uint8)
-        for resample in weights[1:]:
-            resample[:] = np.bincount(rng.integers(n, size=n), minlength=n)
-        self._weights = weights.T.copy()
-        self._sizes = self._by_fold_and_cell(np.ones(n, bool))
-        self._class_sizes = self._count(self._label, len(scheme.classes), np.ones(n, bool))
+        self._weights, everything = _resamples(len(rows)), np.ones(len(rows), bool)
+        self._sizes = self._by_fold_and_cell(everything)
+        self._class_sizes = self._count(self._label, len(scheme.classes), everything)
 
     def _count(self, kind: np.ndarray, kinds: int, among: np.ndarray) -> np.ndarray:
         """How many rows of each kind are in each resample, as a (kinds, resamples) array."""
@@ -158,10 +164,10 @@ def _tables(rows: pd.DataFrame, scheme: Scheme, groups: tuple[str, str]) -> Iter
     found: dict[str, list[Comparison]] = {name: [] for name in learnt.index[learnt]}
     baseline = rows[rows["method"] == "baseline"]
     yardstick = Yardstick(baseline.drop_duplicates("row").sort_values("row"), scheme, groups)
-    for _, of_seed in rows[rows["seed"].isin(baseline["seed"].unique())].groupby("seed"):
-        models = {str(k): each.sort_values("row") for k, each in of_seed.groupby("method")}
-        methods = {name: models[name] for name in found if name in models}
-        for name, comparison in yardstick.compare(models["baseline"], methods).items():
+    models = dict(list(rows[_OF_A_MODEL].sort_values("row").groupby(["method", "seed"])))
+    for seed in sorted(baseline["seed"].unique()):
+        methods = {name: models[name, seed] for name in found if (name, seed) in models}
+        for name, comparison in yardstick.compare(methods["baseline"], methods).items():
             found[name].append(comparison)
     yield from (
         yardstick.table(seeds).assign(method=name) for name, seeds in found.items() if seeds

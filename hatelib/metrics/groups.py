@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hatelib.data.labels import GROUPS, Scheme
+from hatelib.data.labels import GROUPS, Scheme, positions
 from hatelib.errors import HatelibError
 from hatelib.metrics import rates
 from hatelib.metrics.intervals import ENOUGH, RESAMPLES, newcombe, percentiles, resample, wilson
@@ -19,7 +19,7 @@ def _count(
     labels: Sequence[Column], group: Column, scheme: Scheme, groups: Sequence[str]
 ) -> np.ndarray:
     """Counts by group and then by each list of labels. The last group is every other row."""
-    membership = pd.Index(groups).get_indexer(pd.Index(pd.Series(group), dtype=object))
+    membership = positions(pd.Series(group), list(groups))
     codes = [membership % (len(groups) + 1), *(scheme.codes(pd.Series(each)) for each in labels)]
     if len({len(each) for each in codes}) > 1:
         raise HatelibError("Labels, predictions and groups must have one entry for each row.")

@@ -12,7 +12,7 @@ def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     rows = np.arange(len(table))  # A table of predictions is large, so it is copied only once.
     for column, value in reversed(wanted.items()):
         allowed = list(value) if isinstance(value, list | tuple) else [value]
-        rows = rows[table[column].iloc[rows].isin(allowed).to_numpy()]
+        rows = rows[table[column].isin(allowed).to_numpy()[rows]]
         if len(allowed) > 1:
             rank = table[column].iloc[rows].map({name: at for at, name in enumerate(allowed)})
             rows = rows[rank.to_numpy().argsort(kind="stable")]

@@ -96,7 +96,7 @@ def _named_in(holder: ModuleType | type, module: str) -> list[Any]:
         found.append(value)
         if isinstance(value, type) and value.__module__ == module:
             found += _named_in(value, module)
-        elif isinstance(value, dict | list | set):
+        elif isinstance(value, (dict, list, set)):
             found += value.values() if isinstance(value, dict) else value
     return found
 
