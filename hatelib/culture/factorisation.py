@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from hatelib.culture.matrix import Sparse
@@ -133,6 +132,8 @@ def _svd_start(
     Fuller rows count for more, since the zeros distort them less. A small matrix gives fewer than
     `dimensions` columns.
     """
+    from sklearn.utils.extmath import randomized_svd  # Reading published runs needs none of it.
+
     cells = np.diff(matrix.indptr)
     centred = matrix.data - post_means[matrix.indices]
     weighted = (centred * np.sqrt(copies * cells).repeat(cells)).astype("float32")
