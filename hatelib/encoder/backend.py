@@ -21,6 +21,8 @@ def _load() -> Any:
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), 2)
             import keras  # noqa: F401
+
+            gc.freeze()  # They last as long as the process, so no later search need visit them.
         finally:
             os.dup2(standard_error, 2)
             os.close(standard_error)
