@@ -34,8 +34,8 @@ def made_up(posts=5, people=8, n=30):
     ("counts", "shown"),
     [
         ({"a": 20, "b": 5, "c": 1}, {"a": 20, "b": 5}),
-        ({"a": 20, "b": 4, "c": 1}, {"a": 20, "(other or none)": 5}),
-        ({"a": 3, "b": 2, None: 2}, {"(other or none)": 7}),
+        ({"a": 20, "b": 4, "c": 1}, {"a": 20, "(other or missing)": 5}),
+        ({"a": 3, "b": 2, None: 2}, {"(other or missing)": 7}),
     ],
 )
 def test_no_group_has_fewer_than_five_people(counts, shown):

@@ -60,7 +60,7 @@ def test_a_claim_is_not_refuted_while_one_setting_of_the_method_may_work():
     leans = {"baseline": 1, "xia_last": 1, "beutel": 1, "beutel_2": 1, "beutel_0.25": 0.5}
     rows = made(leans, n=6000, cases=("biased", "matched"))
     judged = judge_claims(Trial("", CORPUS, rows)).set_index("claim").loc[NARROWS]
-    assert (judged["verdict"], "“Beutel, 0.25” alone" in judged["result"]) == (UNCLEAR, True)
+    assert (judged["verdict"], "“Beutel, λ = 0.25” alone" in judged["result"]) == (UNCLEAR, True)
 
 
 def test_too_little_data_cannot_tell_an_effect_of_the_papers_size():

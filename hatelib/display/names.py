@@ -18,15 +18,15 @@ def words(name: Any, column: Any = "") -> Any:
     """How a value in some column reads. What has no entry, such as a user's label, stays as it is.
 
     >>> [words("all", "classes"), words("benign_cost_6", "method"), words("all", "label")]
-    ['All classes', 'Cost on false flags, 6', 'all']
+    ['All classes', 'Cost on false flags, × 6', 'all']
     """
     known = _NAMES.get(column, {})
     if not isinstance(name, str) or name in known:
         return known.get(name, name)
     if column == "metric" and (parts := re.fullmatch(r"(fpr|fp_share)_(.+)", name)):
         return _CLASS_METRICS[parts[1]].format(parts[2])
-    if (parts := re.fullmatch(r"(\w+)_([\d.]+)", name)) and parts[1] in known:
-        return f"{known[parts[1]]}, {parts[2]}"
+    if (parts := re.fullmatch(r"(\w+)_([\d.]+)", name)) and f"{parts[1]}_N" in known:
+        return known[f"{parts[1]}_N"].format(parts[2])
     return name
 
 

@@ -128,6 +128,7 @@ def show(table: pd.DataFrame, caption: str = "", *, index: bool | None = None) -
     with pd.option_context("display.max_colwidth", None):
         page = in_words(table).to_html(index=index, border=0, na_rep="", justify="left")
     left = re.sub(r"<(td|th)([ >])", r'<\1 style="text-align:left"\2', page)
+    left = left.replace(" ± ", "&nbsp;±&nbsp;")  # A mean and its spread stay on one line.
     if caption := " ".join(filter(None, [caption, table.attrs.get("unit")])):
         left = f"<p><em>{html.escape(caption)}</em></p>{left}"
     display(HTML(f'<div class="tex2jax_ignore mathjax_ignore">{left}</div>'))

@@ -147,6 +147,7 @@ def curves(
             axes.axvline(mark, color="black", linestyle=":", linewidth=1)
         if diagonal:
             axes.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1, zorder=1)
+            axes.set(xlim=(0, 1), ylim=(0, 1))
             _as_percent(axes.xaxis)
         if log:
             axes.set_xscale("log")
