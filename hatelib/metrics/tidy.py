@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hatelib.data.labels import positions
+
 
 def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
     """The rows whose columns have these values. A list allows several, and sets their order."""
@@ -14,8 +16,7 @@ def pick(table: pd.DataFrame, /, **wanted: Any) -> pd.DataFrame:
         allowed = list(value) if isinstance(value, list | tuple) else [value]
         rows = rows[table[column].isin(allowed).to_numpy()[rows]]
         if len(allowed) > 1:
-            rank = table[column].iloc[rows].map({name: at for at, name in enumerate(allowed)})
-            rows = rows[rank.to_numpy().argsort(kind="stable")]
+            rows = rows[positions(table[column].iloc[rows], allowed).argsort(kind="stable")]
     return table.iloc[rows]
 
 
