@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 from scipy import stats
@@ -97,3 +98,11 @@ def test_auc_and_its_interval():
     assert value == pytest.approx(sk.roc_auc_score(positive, score))
     draws = [sk.roc_auc_score(positive[at], score[at]) for at in rng.integers(400, size=(400, 400))]
     assert [low, high] == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.015)
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "string", "category"])
+def test_a_row_with_no_group_counts_only_in_all_whatever_the_columns_type(dtype):
+    group = pd.Series(["AAE", "WAE", None], dtype=dtype)
+    table = group_metrics(["benign"] * 3, ["toxic", "benign", "toxic"], group=group, scheme=BINARY)
+    counted = table.query("metric == 'toxic_fpr'").set_index("group")["n"]
+    assert counted[["AAE", "WAE", "all"]].tolist() == [1, 1, 3]

@@ -14,7 +14,8 @@ GROUPS = ("AAE", "WAE")
 def positions(names: pd.Series, among: Sequence[str]) -> np.ndarray:
     """Each name's position among some, or −1. Looking up only the distinct ones is far quicker."""
     which, distinct = pd.factorize(names, use_na_sentinel=False)
-    return np.array([among.index(each) if each in among else -1 for each in distinct], int)[which]
+    place = {name: at for at, name in enumerate(among)}
+    return np.array([place.get(each, -1) for each in distinct], int)[which]
 
 
 @dataclass(frozen=True)
