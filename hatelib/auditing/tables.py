@@ -7,7 +7,7 @@ import pandas as pd
 
 from hatelib.auditing.groups import Division, Groups
 from hatelib.auditing.outcomes import Outcome
-from hatelib.data.labels import BINARY
+from hatelib.data.labels import BINARY, positions
 from hatelib.metrics import contrast, group_metrics
 from hatelib.metrics.equal_recall import extra_false_positives
 from hatelib.metrics.groups import COLUMNS
@@ -95,7 +95,7 @@ def _at_equal_recall(
         # The other model gets the highest threshold that catches as much, so this one must too.
         flagged = flagged & fixed.scores.ge(fixed.scores[flagged & fixed.toxic].min())
     # Rows in none of the groups get the last number.
-    group = pd.Index(order).get_indexer(pd.Index(division.group, dtype=object)) % (len(order) + 1)
+    group = positions(division.group, order) % (len(order) + 1)
     columns = new.toxic.to_numpy(), flagged.to_numpy(), moved.scores.to_numpy()
     extra = extra_false_positives(*columns, group, len(order) + 1)
     if fixed is old:

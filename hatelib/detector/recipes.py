@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
 from hatelib.debias.method import Method
@@ -59,8 +58,9 @@ class Recipe:
 
     def training_rows(self, texts: pd.DataFrame) -> pd.DataFrame:
         """The rows of `all_texts` that this recipe learns from."""
-        short = [len(text.encode()) <= self.longest for text in texts["text"].tolist()]
-        rows, drawn = shuffled(texts[(texts["part"] == "train") & np.array(short)], "training"), []
+        rows = texts[texts["part"] == "train"]
+        rows = rows.loc[[len(text.encode()) <= self.longest for text in rows["text"].tolist()]]
+        rows, drawn = shuffled(rows, "training"), []
         if self.after:
             seen = rows.index.isin(self.after.training_rows(texts).index)
             rows = pd.concat([rows[~seen], rows[seen]])

@@ -31,15 +31,13 @@ _OFFENSIVE_TESTED, _CASES_REWRITTEN = 250, 700
 
 def shuffled(rows: pd.DataFrame, purpose: str) -> pd.DataFrame:
     """The rows in an order that looks random, and is the same on every machine."""
-    return rows.iloc[
-        np.argsort([_hash(text + purpose) for text in rows["text"].tolist()], kind="stable")
-    ]
+    return rows.iloc[np.argsort(_hashes(rows["text"] + purpose), kind="stable")]
 
 
-@functools.cache  # Every recipe shuffles the same texts.
-def _hash(text: str) -> int:
+def _hashes(texts: pd.Series) -> np.ndarray:
     # Reversed digits are hashed again, since the checksums of one text's variants are related.
-    return zlib.crc32(str(zlib.crc32(text.encode(errors="replace")))[::-1].encode())
+    once = (str(zlib.crc32(text.encode(errors="replace")))[::-1] for text in texts.tolist())
+    return np.array([zlib.crc32(each.encode()) for each in once])
 
 
 def _tagged_corpus(name: str, generated: bool) -> pd.DataFrame:
@@ -117,7 +115,7 @@ def _all_texts(generated: bool) -> pd.DataFrame:
     names = (*TRAINING_CORPORA, *FOREIGN_CORPORA)
     rows = pd.concat([_tagged_corpus(name, generated) for name in names], ignore_index=True)
     tweets = rows[rows["corpus"] == "davidson"]
-    held_out = tweets[tweets["text"].map(clean).map(gist).map(_hash) % 2 == 0]
+    held_out = tweets[_hashes(tweets["text"].map(clean).map(gist)) % 2 == 0]
     offensive = held_out["kind"] == "offensive"
     sample = _some_of_each_dialect(held_out[offensive], _OFFENSIVE_TESTED)
     weights = held_out.loc[offensive, "dialect"].value_counts() / sample["dialect"].value_counts()

@@ -31,11 +31,11 @@ _KERNEL_OPTIONS = [
     # Colab's configuration names a kernel class and extensions that only its own Python has.
     "--IPKernelApp.kernel_class=ipykernel.ipkernel.IPythonKernel",
     "--InteractiveShellApp.extensions=",
+    # A last search for garbage, as the kernel ends, would take up to two seconds for nothing.
+    "--IPKernelApp.exec_lines=__import__('atexit').register(__import__('gc').freeze)",
 ]
 # Reading makes many small objects. Training is left as it is, since its garbage is whole networks.
 _COLLECT_GARBAGE_RARELY = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)"
-# A last search for garbage, as the kernel ends, would take up to two seconds for nothing.
-_END_QUICKLY = "--IPKernelApp.exec_lines=__import__('atexit').register(__import__('gc').freeze)"
 
 
 class _Relay:
@@ -110,7 +110,7 @@ def _execute(job: Job, variables: Mapping[str, str], scratch: Path) -> Any:
             job.parameters,
             kernel_name="python3",
             kernel_manager_class=Manager,
-            extra_arguments=[*_KERNEL_OPTIONS, _END_QUICKLY, *options],
+            extra_arguments=[*_KERNEL_OPTIONS, *options],
             progress_bar=False,
             stderr_file=relay,
             request_save_on_cell_execute=False,

@@ -19,7 +19,7 @@ def _count(
     labels: Sequence[Column], group: Column, scheme: Scheme, groups: Sequence[str]
 ) -> np.ndarray:
     """Counts by group and then by each list of labels. The last group is every other row."""
-    membership = positions(pd.Series(group), list(groups))
+    membership = positions(pd.Series(group), groups)
     codes = [membership % (len(groups) + 1), *(scheme.codes(pd.Series(each)) for each in labels)]
     if len({len(each) for each in codes}) > 1:
         raise HatelibError("Labels, predictions and groups must have one entry for each row.")
