@@ -57,6 +57,8 @@ def test_the_readme_has_the_findings_and_verdicts_of_the_committed_tables(study)
         (1, "05_base_rates", "model == 'baseline' and group == 'AAE'", {"low": 0.01}),
         (2, "05_base_rates", "model == 'case_2'", {"value": 0.1}),
         (3, "09_advice", "method == 'xia'", {"high": -0.01}),
+        (3, "09_advice", "texts == 'Ordinary tweets' and group == 'WAE'", {"low": -0.01}),
+        (3, "09_advice", "texts == 'Ordinary tweets'", {"method": "another"}),
         (4, "everyday_results", "metric == 'change' and group == 'WAE'", {"value": 0.02}),
         (5, "08_background_worth", "dataset == 'crehate'", {"low": 0.0}),
     ],
@@ -98,7 +100,7 @@ def test_the_distance_from_the_published_figures_is_the_largest_one(capsys):
     published = pd.Series({"a": 0.11, "b": 0.23, "c": 0.3})
     compare(published, published)
     assert not capsys.readouterr().err
-    compare(pd.Series({"a": 0.1, "b": 0.2}), published)
+    compare(pd.Series({"a": 0.11, "b": 0.2296}), published)
     assert (
-        'within 3.0 points of the published ones. The furthest is "b".' in capsys.readouterr().err
+        'within 0.04 points of the published ones. The furthest is "b".' in capsys.readouterr().err
     )
